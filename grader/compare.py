@@ -1,0 +1,95 @@
+"""Whether a plain value matches the expected one, and if not, how it differs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from grader.values import Array, Value, as_array, describe
+
+# An entry far below the array's largest is judged on this share of the largest, as rounding errors are.
+_FLOOR = 1e-3
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    rtol: float = 1e-6
+    atol: float = 0.0
+
+
+def difference(actual: Value, expected: Value, tolerance: Tolerance) -> str | None:
+    """None for a match; otherwise words that complete "The function returned ..."."""
+    if isinstance(expected, str):
+        if not isinstance(actual, str):
+            return _other_form(actual, expected)
+        return None if choice(actual) == choice(expected) else f"{actual[:60]!r}; expected {expected!r}"
+    if expected is None:
+        return None if actual is None else _other_form(actual, expected)
+    if isinstance(expected, tuple | dict) or (wanted := as_array(expected)) is None:
+        return _member_difference(actual, expected, tolerance)
+    if (got := fit(actual, wanted.shape)) is None:
+        return _other_form(actual, expected)
+    wrong = differing(got, wanted, tolerance)
+    if not wrong.any():
+        return None
+    first = tuple(int(i) for i in np.argwhere(wrong)[0])
+    pair = f"{got[first]:.9g}; expected {wanted[first]:.9g}"
+    if wanted.size == 1:
+        return pair
+    return f"wrong values in {wrong.sum()} of {wrong.size} entries: entry {list(first)} is {pair}"
+
+
+def choice(text: str) -> str:
+    return text.strip().casefold()
+
+
+def fit(value: Value, shape: tuple[int, ...]) -> Array | None:
+    """The value as an array of this shape. A row or a column serves as a vector; nothing is broadcast."""
+    array = as_array(value)
+    if array is None or array.shape == shape:
+        return array
+    lengths = [n for n in shape if n != 1]
+    if len(lengths) <= 1 and array.ndim <= 2 and [n for n in array.shape if n != 1] == lengths:
+        return array.reshape(shape)
+    return None
+
+
+def differing(actual: Array, expected: Array, tolerance: Tolerance) -> Array:
+    """Which entries of two arrays of one shape lie too far apart."""
+    expected = expected * 1.0
+    finite = np.isfinite(expected)
+    size = np.abs(expected)
+    with np.errstate(all="ignore"):
+        allowed = tolerance.rtol * np.maximum(size, _FLOOR * size.max(initial=0, where=finite))
+        close = np.abs(actual - expected) <= allowed + tolerance.atol
+        if not finite.all():
+            close = np.where(finite, close, (actual == expected) | (np.isnan(actual) & np.isnan(expected)))
+    return np.asarray(~close)
+
+
+def paired(actual: Value, expected: Value) -> list[tuple[str, Value, Value]] | None:
+    """The members of two tuples, lists or dicts side by side, each under its name, if they pair up."""
+    if isinstance(expected, dict):
+        if not isinstance(actual, dict) or actual.keys() != expected.keys():
+            return None
+        return [(f"[{key!r}]", actual[key], member) for key, member in expected.items()]
+    if isinstance(actual, np.ndarray) and actual.shape == (1, len(expected)):
+        actual = actual[0]
+    if not isinstance(actual, list | tuple | np.ndarray) or len(actual) != len(expected):
+        return None
+    members = [item.item() if isinstance(item, np.generic) else item for item in actual]
+    return [(f"[{i}]", *pair) for i, pair in enumerate(zip(members, expected, strict=True))]
+
+
+def _member_difference(actual: Value, expected: Value, tolerance: Tolerance) -> str | None:
+    if (pairs := paired(actual, expected)) is None:
+        return _other_form(actual, expected)
+    for name, got, wanted in pairs:
+        if found := difference(got, wanted, tolerance):
+            return f"as member {name} {found}"
+    return None
+
+
+def _other_form(actual: Value, expected: Value) -> str:
+    if isinstance(expected, dict):
+        return f"{describe(actual)}; expected a dict with the keys {', '.join(map(repr, expected))}"
+    return f"{describe(actual)}; expected {describe(expected)}"

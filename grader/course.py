@@ -1,0 +1,50 @@
+"""A course: the folder that holds `reference/`."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from grader.refusal import Refusal
+from grader.sheet.settings import CourseSettings, read_settings
+
+EXAMPLE_TERM = "example"
+
+
+@dataclass(frozen=True)
+class Course:
+    folder: Path
+    settings: CourseSettings
+
+    @property
+    def sheets(self) -> list[str]:
+        return sorted(path.parent.name for path in self.folder.glob("reference/*/sheet.toml"))
+
+    def sheet_folder(self, name: str) -> Path:
+        if name not in self.sheets:
+            raise Refusal(f"There is no sheet named {name!r}. Choose one of: {', '.join(self.sheets)}.")
+        return self.folder / "reference" / name
+
+    def term(self, inbox: Path) -> str:
+        """The example inbox is a term of its own, so its marks never mix with a real class's."""
+        is_example = inbox.resolve().is_relative_to((self.folder / "submissions" / "example").resolve())
+        return EXAMPLE_TERM if is_example else self.settings.term
+
+    def secret_seed(self, sheet: str) -> str:
+        """What the marked cases are drawn from: the course's seed, or else the solutions' own text."""
+        if self.settings.seed is not None:
+            return f"secret {self.settings.seed}"
+        modules = sorted(self.sheet_folder(sheet).glob("*.py"))
+        return hashlib.sha256(b"".join(b"".join(path.read_bytes().split()) for path in modules)).hexdigest()
+
+
+def find_course(named: Path | None, inbox: Path | None = None) -> Course:
+    """The named course, or the nearest one above the inbox, or above the current folder."""
+    starts = [path.resolve() for path in (inbox, Path.cwd()) if path]
+    for folder in [named.resolve()] if named else [up for start in starts for up in (start, *start.parents)]:
+        if any(folder.glob("reference/*/sheet.toml")):
+            path = folder / "reference" / "course.toml"
+            return Course(folder, read_settings(path, CourseSettings) if path.exists() else CourseSettings())
+    raise Refusal(
+        f"There is no course {f'in {named}' if named else 'here or in any folder above'}. "
+        "Use --course to name the folder that holds reference/<sheet>/sheet.toml."
+    )

@@ -1,0 +1,56 @@
+"""Measurements that can only be taken in the process where a function runs."""
+
+import tracemalloc
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from grader.values import Array, Function, Value
+
+
+def plot(function: Function, *args: Value) -> list[tuple[str, Array]]:
+    """The label and the (x, y) points of each line and scatter that the call draws.
+
+    They are noted as they are added, so it does not matter whether the figure is shown, cleared or closed.
+    """
+    from unittest.mock import patch
+
+    import matplotlib.pyplot as plt
+    from matplotlib.axes import Axes
+    from matplotlib.collections import PathCollection
+    from matplotlib.lines import Line2D
+
+    drawn: list[Any] = []
+
+    def noting(add: Function) -> Function:
+        def add_and_note(axes: Axes, artist: object, *args: object, **kwargs: object) -> object:
+            drawn.append(artist)
+            return add(axes, artist, *args, **kwargs)
+
+        return add_and_note
+
+    plt.switch_backend("agg")
+    try:
+        with patch.multiple(Axes, add_line=noting(Axes.add_line), add_collection=noting(Axes.add_collection)):
+            function(*args)
+    finally:
+        plt.close("all")
+    return [
+        (str(artist.get_label()), np.array(points, dtype=float))
+        for artist in drawn
+        if isinstance(artist, Line2D | PathCollection)
+        for points in [artist.get_xydata() if isinstance(artist, Line2D) else artist.get_offsets()]
+    ]
+
+
+def memory(function: Function, *args: Value) -> tuple[Value, int]:
+    """The call's result, and the most bytes that it held at once. NumPy reports its arrays to tracemalloc."""
+    tracemalloc.start()
+    try:
+        return function(*args), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+INSTRUMENTS: dict[str, Callable[..., Value]] = {"plot": plot, "memory": memory}

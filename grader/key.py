@@ -1,0 +1,147 @@
+"""The answer key: every case, drawn once, with the reference's output."""
+
+import copy
+import hashlib
+import inspect
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from grader.refusal import Refusal
+from grader.sheet.cases import Case, Group, SecretCase
+from grader.sheet.loading import blame_author, location
+from grader.sheet.outline import Exercise, Sheet
+from grader.sheet.probing import Implementation, Trusted
+from grader.sheet.reference import Mistake, Reference, Solution
+from grader.values import Function, Opaque, Value
+
+PUBLIC_SEED = "public"
+
+
+@dataclass(frozen=True)
+class KeyCase:
+    label: str
+    public: bool
+    inputs: dict[str, Value]
+    expected: Value
+
+
+@dataclass(frozen=True)
+class KnownMistake:
+    hint: str
+    credit: float
+    outputs: tuple[Value, ...]
+
+
+@dataclass(frozen=True)
+class Check:
+    """A group of cases, public ones first, that earns its points as a whole."""
+
+    name: str
+    points: float
+    cases: tuple[KeyCase, ...]
+    probe: Function | None = None
+    accept: Function | None = None
+    mistakes: tuple[KnownMistake, ...] = ()
+
+
+@dataclass(frozen=True)
+class Key:
+    sheet: Sheet
+    checks: dict[str, tuple[Check, ...]]
+    data: dict[str, bytes]
+
+
+def observe(implementation: Implementation, probe: Function | None, inputs: dict[str, Value]) -> Value:
+    """What an implementation gives on one case."""
+    if probe is None:
+        return implementation(*inputs.values())
+    return Trusted(probe)(implementation, **inputs)
+
+
+def build_key(reference: Reference, secret_seed: str | None, public_seed: str = PUBLIC_SEED) -> Key:
+    """The key for marking or, without a secret seed, the public key for the handout."""
+    checks = {
+        exercise.name: build_checks(reference, exercise, secret_seed, public_seed)
+        for exercise in reference.sheet.exercises
+    }
+    with blame_author(reference.folder):
+        return Key(reference.sheet, checks, reference.public_data())
+
+
+def build_checks(
+    reference: Reference, exercise: Exercise, secret_seed: str | None, public_seed: str = PUBLIC_SEED
+) -> tuple[Check, ...]:
+    solution = reference.solutions[exercise.name]
+    checks = []
+    for group in solution.groups:
+        with blame_author(reference.folder, location(solution.function)):
+            cases = tuple(_cases(exercise, solution, group, secret_seed, public_seed))
+        mistakes = solution.mistakes if secret_seed is not None and group is solution.groups[0] else []
+        known = tuple(found for mistake in mistakes if (found := _known(mistake, group, cases)))
+        checks.append(Check(group.name, group.points, cases, group.probe, group.accept, known))
+    return tuple(checks)
+
+
+def _cases(
+    exercise: Exercise, solution: Solution, group: Group, secret_seed: str | None, public_seed: str
+) -> Iterator[KeyCase]:
+    def solved(case: Case, label: str, public: bool) -> KeyCase:
+        inputs = case.inputs if group.probe else _in_order(solution.function, case)
+        expected = observe(Trusted(solution.function), group.probe, inputs)
+        if isinstance(expected, Opaque) or callable(expected) or (expected is None and not group.probe):
+            raise Refusal(
+                f"{location(solution.function)}: on the case {case.label!r}, `{exercise.name}` returns "
+                "nothing that can be compared. Return numbers or text, or judge it with a `probe=`."
+            )
+        return KeyCase(label, public, inputs, expected)
+
+    public = [case for case in _draw(exercise, group, public_seed) if not isinstance(case, SecretCase)]
+    yield from (solved(case, case.label, True) for case in public)
+    if secret_seed is None:
+        return
+    if not (marked := _draw(exercise, group, secret_seed)):
+        raise Refusal(f"{location(solution.function)}: `{exercise.name}` has a group with no cases. Add one.")
+    labels = {case.label for case in public}
+    for case in marked:
+        if not any(case.label == seen.label and _same(case.inputs, seen.inputs) for seen in public):
+            # A label that changes with the seed holds drawn values, which must stay secret.
+            shown = case.label in labels or isinstance(case, SecretCase)
+            yield solved(case, case.label if shown else "other random inputs", False)
+
+
+def _draw(exercise: Exercise, group: Group, seed: str) -> list[Case]:
+    digest = hashlib.sha256(f"{seed}/{exercise.name}/{group.name}".encode()).digest()
+    rng = np.random.default_rng(int.from_bytes(digest))
+    # A generator may go on to change an array that it has already yielded.
+    return [copy.deepcopy(case) for case in (group.cases(rng) if callable(group.cases) else group.cases)]
+
+
+def _in_order(function: Function, case: Case) -> dict[str, Value]:
+    signature = inspect.signature(function)
+    defaults = {name: p.default for name, p in signature.parameters.items() if p.default is not p.empty}
+    inputs = defaults | case.inputs
+    if inputs.keys() != signature.parameters.keys():
+        raise Refusal(
+            f"{location(function)}: the case {case.label!r} gives ({', '.join(case.inputs)}), "
+            f"but `{function.__name__}` takes ({', '.join(signature.parameters)}). Make the names agree."
+        )
+    return {name: inputs[name] for name in signature.parameters}
+
+
+def _same(one: Value, other: Value) -> bool:
+    if isinstance(one, dict) and isinstance(other, dict):
+        return list(one) == list(other) and _same(list(one.values()), list(other.values()))
+    if isinstance(one, list | tuple) and isinstance(other, list | tuple):
+        return len(one) == len(other) and all(map(_same, one, other))
+    return one is other or (isinstance(one, np.ndarray | int | float | str) and np.array_equal(one, other))
+
+
+def _known(mistake: Mistake, group: Group, cases: tuple[KeyCase, ...]) -> KnownMistake | None:
+    """A mistake is recognised by its outputs, so one that raises or fails a probe is left to speak for itself."""
+    try:
+        outputs = tuple(observe(Trusted(mistake.function), group.probe, case.inputs) for case in cases)
+    except Exception:
+        return None
+    return KnownMistake(mistake.hint, mistake.credit, outputs)

@@ -1,0 +1,1 @@
+"""A sheet: what its author writes, and how it is loaded."""

@@ -1,0 +1,91 @@
+"""Runs a sheet's modules and collects what they declare."""
+
+import importlib
+import inspect
+import re
+import sys
+import traceback
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.machinery import ModuleSpec
+from importlib.util import module_from_spec
+from pathlib import Path
+from types import ModuleType
+
+from grader.refusal import Refusal
+from grader.sheet.authoring import LOADING, Draft
+from grader.sheet.outline import Question, Sheet
+from grader.sheet.reference import Reference
+from grader.sheet.settings import SheetSettings, read_settings
+
+
+def load_reference(folder: Path) -> Reference:
+    """Each module that declares parts is a question. Questions stand in the order of their file names."""
+    folder = folder.resolve()
+    settings = read_settings(folder / "sheet.toml", SheetSettings)
+    draft = Draft()
+    token = LOADING.set(draft)
+    try:
+        with blame_author(folder):
+            modules = import_folder(folder)
+    finally:
+        LOADING.reset(token)
+    questions = []
+    for name, module in modules.items():
+        if parts := draft.parts.pop(name, None):
+            title, _, statement = (inspect.getdoc(module) or name).partition("\n")
+            questions.append(Question(title.rstrip("."), statement.strip(), tuple(parts)))
+    if draft.parts or not questions:
+        raise Refusal(f"Declare the exercises of {folder.name} in modules directly inside {folder}.")
+    sheet = Sheet(
+        folder.name,
+        settings.title,
+        settings.introduction.strip(),
+        settings.packages,
+        settings.limits,
+        tuple(questions),
+    )
+    return Reference(folder, sheet, draft.solutions, draft.model_answers, tuple(draft.data_sources))
+
+
+def import_folder(folder: Path) -> dict[str, ModuleType]:
+    """Imports a folder's modules as a package of their own, so that two sheets' names never clash."""
+    spec = ModuleSpec(f"sheet_{uuid.uuid4().hex}", None, is_package=True)
+    spec.submodule_search_locations = [str(folder)]
+    sys.modules[spec.name] = module_from_spec(spec)
+    names = sorted((path.stem for path in folder.glob("[!._]*.py")), key=_natural)
+    # Cached bytecode is trusted by size and whole seconds, which can hide a quick edit of a solution.
+    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        return {name: importlib.import_module(f"{spec.name}.{name}") for name in names}
+    finally:
+        sys.dont_write_bytecode = before
+
+
+@contextmanager
+def blame_author(folder: Path, place: str = "") -> Iterator[None]:
+    """Turns an error in the sheet's own code into a message that names its file and line."""
+    try:
+        yield
+    except Refusal:
+        raise
+    except Exception as error:
+        lines = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+        if isinstance(error, SyntaxError) and error.filename:
+            lines.append((error.filename, error.lineno))
+        own = [f"{file}, line {line}" for file, line in lines if Path(file).is_relative_to(folder)]
+        message = f"{own[-1] if own else place or folder}: {type(error).__name__}: {error}"
+        if isinstance(error, ModuleNotFoundError) and (folder / f"{error.name}.py").exists():
+            message += f". Import a module of the sheet with a dot: `from .{error.name} import ...`"
+        raise Refusal(message) from error
+
+
+def location(function: object) -> str:
+    """Where the author declared a function."""
+    code = inspect.unwrap(function).__code__  # type: ignore[arg-type]
+    return f"{code.co_filename}, line {code.co_firstlineno}"
+
+
+def _natural(name: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(9), name)

@@ -1,0 +1,86 @@
+"""What students may know of a sheet. It is plain data, and the handout holds all of it."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from grader.compare import Tolerance
+
+Positive = Annotated[float, Meta(gt=0, le=1e9)]
+
+
+class Limits(Struct, frozen=True, forbid_unknown_fields=True):
+    seconds: Positive = 10
+    loading_seconds: Positive = 60
+    memory_mb: Positive = 2048
+    scratch_mb: Positive = 512
+    processes: Annotated[int, Meta(ge=4)] = 256
+
+
+class Exercise(Struct, frozen=True, tag=True):
+    """A function, or a short answer if it has no `parameters`, not even an empty list."""
+
+    name: str
+    statement: str
+    points: float
+    parameters: tuple[str, ...] | None
+    tolerance: Tolerance
+    options: tuple[str, ...] = ()
+    forbid: tuple[str, ...] = ()
+    builds_on: tuple[str, ...] = ()
+    seconds: float | None = None
+    memory_mb: float | None = None
+
+    @property
+    def is_answer(self) -> bool:
+        return self.parameters is None
+
+
+class Written(Struct, frozen=True, tag=True):
+    name: str
+    statement: str
+    points: float
+    bonus: bool
+
+
+class Given(Struct, frozen=True, tag=True):
+    """Code that the handout supplies, ready to run."""
+
+    statement: str
+    code: str
+
+
+Part = Exercise | Written | Given
+
+
+@dataclass(frozen=True)
+class Question:
+    title: str
+    statement: str
+    parts: tuple[Part, ...]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str
+    title: str
+    introduction: str
+    packages: tuple[str, ...]
+    limits: Limits
+    questions: tuple[Question, ...]
+
+    @property
+    def exercises(self) -> list[Exercise]:
+        return [part for question in self.questions for part in question.parts if isinstance(part, Exercise)]
+
+    @property
+    def written(self) -> list[Written]:
+        return [part for question in self.questions for part in question.parts if isinstance(part, Written)]
+
+    @property
+    def points(self) -> float:
+        """Full marks, which bonus parts may exceed."""
+        return sum(part.points for part in self.exercises) + sum(
+            part.points for part in self.written if not part.bonus
+        )

@@ -1,0 +1,130 @@
+"""Plain values: what is left of a result once its container no longer matters.
+
+A plain value is None, a bool, number or string, a numeric array, a function, an `Opaque`, or a list,
+tuple or dict of plain values.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, MappingView, Set
+from dataclasses import dataclass
+from itertools import islice
+from numbers import Number
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Value: TypeAlias = Any
+Array: TypeAlias = NDArray[Any]
+Function: TypeAlias = Callable[..., Any]
+
+MAX_DEPTH = 20
+MAX_ITEMS = 1_000_000
+_LONG_LIST = 64
+_WIDEST = {"b": np.bool_, "i": np.int64, "u": np.uint64, "f": np.float64, "c": np.complex128}
+
+
+@dataclass(frozen=True)
+class Opaque:
+    """Stands for an object that is not data. It matches nothing."""
+
+    type: str
+
+
+class Oversized(ValueError):
+    """The value is too large or too deep to be an answer."""
+
+
+def plain(value: object) -> Value:
+    """A plain copy of any object, in bounded time and memory."""
+    room = MAX_ITEMS
+
+    def members(items: Any, depth: int) -> list[Value]:
+        nonlocal room
+        taken = list(islice(items, room + 1))
+        room -= len(taken)
+        if room < 0:
+            raise Oversized(f"it has more than {MAX_ITEMS:,} items")
+        if depth == MAX_DEPTH:
+            raise Oversized(f"it contains itself, or is nested more than {MAX_DEPTH} deep")
+        return [convert(item, depth + 1) for item in taken]
+
+    def convert(value: Any, depth: int) -> Value:
+        if value is None or type(value) in (bool, float, str):
+            return value
+        if isinstance(value, str):
+            return str.__str__(value)
+        if isinstance(value, int):
+            return int(value) if abs(value) < 2**63 else _number(value)
+        if hasattr(value, "toarray") and not callable(value):
+            value = value.toarray()
+        if hasattr(value, "__array__") and not callable(value):
+            array = np.asarray(np.where(value.mask, np.nan, value.data) if _is_masked(value) else value)
+            if array.dtype.kind not in _WIDEST:
+                return members(array, depth) if array.ndim else members([array.item()], depth)[0]
+            array = array.astype(_WIDEST[array.dtype.kind])
+            return array if array.ndim else array.item()
+        if isinstance(value, Mapping):
+            return dict(zip(map(_key, members(value, depth)), members(value.values(), depth), strict=True))
+        if isinstance(value, tuple | list | range | Iterator | MappingView | Set):
+            items = members(sorted(value, key=repr) if isinstance(value, set | frozenset) else value, depth)
+            if len(items) > _LONG_LIST and all(isinstance(item, int | float) for item in items):
+                return np.array(items)
+            return tuple(items) if isinstance(value, tuple) else items
+        if isinstance(value, Number):
+            return _number(value)
+        return value if callable(value) or type(value) is Opaque else Opaque(type(value).__name__)
+
+    return convert(value, 0)
+
+
+def as_array(value: Value) -> Array | None:
+    """The plain value as a rectangular array of numbers, if it is one."""
+    if isinstance(value, np.ndarray | int | float | complex):
+        return np.asarray(value)
+    if not isinstance(value, list | tuple):
+        return None
+    rows = [as_array(item) for item in value]
+    shapes = {None if row is None else row.shape for row in rows}
+    return np.array(rows) if len(shapes) <= 1 and None not in shapes else None
+
+
+def describe(value: Value) -> str:
+    """The form of a plain value in a few words, such as "a 3 × 4 array"."""
+    if isinstance(value, tuple):
+        return f"a tuple of {len(value)}"
+    if (array := as_array(value)) is not None:
+        return describe_shape(array.shape)
+    match value:
+        case None:
+            return "None"
+        case str():
+            return "text"
+        case list() | dict():
+            return f"a {type(value).__name__} of {len(value)}"
+        case Opaque():
+            return f"an object of type {value.type[:60]}"
+    return "a function"
+
+
+def describe_shape(shape: tuple[int, ...]) -> str:
+    if len(shape) > 1:
+        return f"a {' × '.join(map(str, shape))} array"
+    return "a number" if not shape else "1 value" if shape == (1,) else f"{shape[0]} values"
+
+
+def _is_masked(value: object) -> bool:
+    return isinstance(value, np.ndarray) and hasattr(value, "mask")
+
+
+def _number(value: Any) -> float | complex:
+    try:
+        number = complex(value)
+    except OverflowError:
+        raise Oversized("it holds a number beyond the range of a float") from None
+    return number if number.imag else number.real
+
+
+def _key(key: Value) -> Value:
+    if isinstance(key, tuple):
+        return tuple(map(_key, key))
+    return key if isinstance(key, str | int | float | None) else repr(key)
