@@ -1,23 +1,11 @@
-"""Everything that a sheet's author imports."""
+"""The names in `grader.api`. They load on first use, since `grade` has to configure NumPy before importing it."""
 
-from grader.sheet.authoring import alternative, answer, exercise, given, mistake, public_data, written
-from grader.sheet.cases import Case, Group, SecretCase
-from grader.sheet.probing import Wrong, numbers, plotted, within_memory, within_seconds
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "Case",
-    "Group",
-    "SecretCase",
-    "Wrong",
-    "alternative",
-    "answer",
-    "exercise",
-    "given",
-    "mistake",
-    "numbers",
-    "plotted",
-    "public_data",
-    "within_memory",
-    "within_seconds",
-    "written",
-]
+if TYPE_CHECKING:
+    from grader.api import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> object:
+        return getattr(import_module("grader.api"), name)

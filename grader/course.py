@@ -19,6 +19,14 @@ class Course:
     def sheets(self) -> list[str]:
         return sorted(path.parent.name for path in self.folder.glob("reference/*/sheet.toml"))
 
+    @property
+    def private_paths(self) -> list[Path]:
+        """What no submission may read, even where the course lies inside a folder that Python needs."""
+        return [
+            self.folder,
+            *(self.folder / name for name in ("reference", "marks", "submissions", "reports")),
+        ]
+
     def sheet_folder(self, name: str) -> Path:
         if name not in self.sheets:
             raise Refusal(f"There is no sheet named {name!r}. Choose one of: {', '.join(self.sheets)}.")

@@ -14,8 +14,6 @@ def plot(function: Function, *args: Value) -> list[tuple[str, Array]]:
 
     They are noted as they are added, so it does not matter whether the figure is shown, cleared or closed.
     """
-    from unittest.mock import patch
-
     import matplotlib.pyplot as plt
     from matplotlib.axes import Axes
     from matplotlib.collections import PathCollection
@@ -30,11 +28,15 @@ def plot(function: Function, *args: Value) -> list[tuple[str, Array]]:
 
         return add_and_note
 
+    originals = {name: getattr(Axes, name) for name in ("add_line", "add_collection")}
     plt.switch_backend("agg")
     try:
-        with patch.multiple(Axes, add_line=noting(Axes.add_line), add_collection=noting(Axes.add_collection)):
-            function(*args)
+        for name, add in originals.items():
+            setattr(Axes, name, noting(add))
+        function(*args)
     finally:
+        for name, add in originals.items():
+            setattr(Axes, name, add)
         plt.close("all")
     return [
         (str(artist.get_label()), np.array(points, dtype=float))

@@ -15,6 +15,7 @@ from grader.sheet.outline import Exercise, Sheet
 from grader.sheet.probing import Implementation, Trusted
 from grader.sheet.reference import Mistake, Reference, Solution
 from grader.values import Function, Opaque, Value
+from grader.wire import pack
 
 PUBLIC_SEED = "public"
 
@@ -95,7 +96,7 @@ def _cases(
                 f"{location(solution.function)}: on the case {case.label!r}, `{exercise.name}` returns "
                 "nothing that can be compared. Return numbers or text, or judge it with a `probe=`."
             )
-        return KeyCase(label, public, inputs, expected)
+        return KeyCase(label, public, inputs, _form(expected) if public and exercise.is_answer else expected)
 
     public = [case for case in _draw(exercise, group, public_seed) if not isinstance(case, SecretCase)]
     yield from (solved(case, case.label, True) for case in public)
@@ -104,8 +105,9 @@ def _cases(
     if not (marked := _draw(exercise, group, secret_seed)):
         raise Refusal(f"{location(solution.function)}: `{exercise.name}` has a group with no cases. Add one.")
     labels = {case.label for case in public}
+    seen = {pack(case.inputs, id) for case in public}
     for case in marked:
-        if not any(case.label == seen.label and _same(case.inputs, seen.inputs) for seen in public):
+        if pack(case.inputs, id) not in seen or isinstance(case, SecretCase):
             # A label that changes with the seed holds drawn values, which must stay secret.
             shown = case.label in labels or isinstance(case, SecretCase)
             yield solved(case, case.label if shown else "other random inputs", False)
@@ -130,12 +132,13 @@ def _in_order(function: Function, case: Case) -> dict[str, Value]:
     return {name: inputs[name] for name in signature.parameters}
 
 
-def _same(one: Value, other: Value) -> bool:
-    if isinstance(one, dict) and isinstance(other, dict):
-        return list(one) == list(other) and _same(list(one.values()), list(other.values()))
-    if isinstance(one, list | tuple) and isinstance(other, list | tuple):
-        return len(one) == len(other) and all(map(_same, one, other))
-    return one is other or (isinstance(one, np.ndarray | int | float | str) and np.array_equal(one, other))
+def _form(answer: Value) -> Value:
+    """A short answer with its content taken out, which is all that a public case may hold of it."""
+    if isinstance(answer, dict):
+        return {name: _form(member) for name, member in answer.items()}
+    if isinstance(answer, list | tuple):
+        return type(answer)(map(_form, answer))
+    return "" if isinstance(answer, str) else np.zeros(np.shape(answer)).tolist()
 
 
 def _known(mistake: Mistake, group: Group, cases: tuple[KeyCase, ...]) -> KnownMistake | None:

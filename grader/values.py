@@ -88,10 +88,24 @@ def as_array(value: Value) -> Array | None:
     return np.array(rows) if len(shapes) <= 1 and None not in shapes else None
 
 
+def weight(value: Value) -> int:
+    """Roughly how many numbers' worth of memory a plain value takes."""
+    match value:
+        case dict():
+            return weight(list(value.items()))
+        case list() | tuple():
+            return 1 + sum(map(weight, value))
+        case str(text) | Opaque(text):
+            return 1 + len(text) // 8
+    return 1 + getattr(value, "size", 0)
+
+
 def describe(value: Value) -> str:
     """The form of a plain value in a few words, such as "a 3 × 4 array"."""
     if isinstance(value, tuple):
         return f"a tuple of {len(value)}"
+    if isinstance(value, float) and np.isnan(value):
+        return "NaN"
     if (array := as_array(value)) is not None:
         return describe_shape(array.shape)
     match value:

@@ -80,13 +80,11 @@ def answer(
     """Declares a short answer, which students assign to its name. The function returns the right one."""
 
     def declare(function: F) -> F:
-        part = Exercise(
-            function.__name__, _statement(function), points, None, Tolerance(rtol, atol), tuple(options)
-        )
+        part = Exercise(function.__name__, _statement(function), points, None, Tolerance(rtol, atol), tuple(options))
         right = function()
         if isinstance(right, str) and choice(right) not in map(choice, part.options):
             raise ValueError(f"list {right!r} among the `options=` that students choose from")
-        group = Group("", points, [SecretCase("the answer")])
+        group = Group("", points, [Case("the form of the answer"), SecretCase("the answer")])
         _add(function, part).solutions[part.name] = Solution(function, (group,))
         return function
 

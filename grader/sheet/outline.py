@@ -1,9 +1,9 @@
 """What students may know of a sheet. It is plain data, and the handout holds all of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from grader.compare import Tolerance
 
@@ -12,7 +12,6 @@ Positive = Annotated[float, Meta(gt=0, le=1e9)]
 
 class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     seconds: Positive = 10
-    loading_seconds: Positive = 60
     memory_mb: Positive = 2048
     scratch_mb: Positive = 512
     processes: Annotated[int, Meta(ge=4)] = 256
@@ -81,6 +80,13 @@ class Sheet:
     @property
     def points(self) -> float:
         """Full marks, which bonus parts may exceed."""
-        return sum(part.points for part in self.exercises) + sum(
-            part.points for part in self.written if not part.bonus
-        )
+        return sum(part.points for part in self.exercises) + sum(part.points for part in self.written if not part.bonus)
+
+    def with_timeout(self, seconds: float) -> "Sheet":
+        """This sheet with one time limit for every exercise and top-level statement."""
+
+        def plain(part: Part) -> Part:
+            return structs.replace(part, seconds=None) if isinstance(part, Exercise) else part
+
+        questions = tuple(replace(q, parts=tuple(map(plain, q.parts))) for q in self.questions)
+        return replace(self, limits=structs.replace(self.limits, seconds=seconds), questions=questions)

@@ -1,0 +1,23 @@
+"""Everything that a sheet's author imports."""
+
+from grader.sheet.authoring import alternative, answer, exercise, given, mistake, public_data, written
+from grader.sheet.cases import Case, Group, SecretCase
+from grader.sheet.probing import Wrong, numbers, plotted, within_memory, within_seconds
+
+__all__ = [
+    "Case",
+    "Group",
+    "SecretCase",
+    "Wrong",
+    "alternative",
+    "answer",
+    "exercise",
+    "given",
+    "mistake",
+    "numbers",
+    "plotted",
+    "public_data",
+    "within_memory",
+    "within_seconds",
+    "written",
+]

@@ -1,0 +1,71 @@
+"""Messages over a socket, each bounded in size."""
+
+import select
+import socket
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+import msgspec
+
+from grader.messages import Message
+from grader.wire import MAX_ARRAYS, Garbled
+
+M = TypeVar("M")
+
+MAX_MESSAGE = MAX_ARRAYS + 2**21
+_CHUNK = 2**16
+
+
+class Channel(Generic[M]):
+    """`waiting` is called before every transfer and whenever the socket times out. It may raise to give up."""
+
+    def __init__(
+        self,
+        link: socket.socket,
+        decoder: msgspec.msgpack.Decoder[M],
+        waiting: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._link = link
+        self._decoder = decoder
+        self._waiting = waiting
+        self._received = bytearray()
+
+    def send(self, message: Message) -> None:
+        body = msgspec.msgpack.encode(message)
+        rest = memoryview(len(body).to_bytes(4) + body)
+        while rest:
+            self._waiting()
+            try:
+                rest = rest[self._link.send(rest) :]
+            except TimeoutError:
+                continue
+            except ConnectionError:
+                raise EOFError from None
+
+    def receive(self) -> M:
+        size = int.from_bytes(self._take(4))
+        if size > MAX_MESSAGE:
+            raise Garbled("a message is too long")
+        try:
+            return self._decoder.decode(self._take(size))
+        except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
+            raise Garbled(str(error)) from None
+
+    def has_news(self) -> bool:
+        return bool(select.select([self._link], [], [], 0)[0])
+
+    def _take(self, size: int) -> bytearray:
+        while len(self._received) < size:
+            self._waiting()
+            try:
+                chunk = self._link.recv(_CHUNK)
+            except TimeoutError:
+                continue
+            except ConnectionError:
+                raise EOFError from None
+            if not chunk:
+                raise EOFError
+            self._received += chunk
+        taken = self._received[:size]
+        del self._received[:size]
+        return taken

@@ -1,0 +1,42 @@
+"""The `grade` command."""
+
+import os
+import signal
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from grader.cli import batch
+from grader.cli.console import say
+from grader.refusal import Refusal
+from grader.threads import ONE_THREAD
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(batch.batch)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"sheet-grader {version('sheet-grader')}")
+        raise typer.Exit
+
+
+@app.callback()
+def grade(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Grades numerical coursework against reference solutions."""
+
+
+def main() -> None:
+    os.environ.update(ONE_THREAD)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="grade")
+    except Refusal as refusal:
+        say(str(refusal), error=True)
+        sys.exit(2)

@@ -1,0 +1,51 @@
+"""What a submission may read: Python, its packages and the system's libraries."""
+
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from importlib.util import find_spec
+from pathlib import Path
+
+import grader
+
+_SYSTEM = """
+    /bin /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/share /usr/local/lib /usr/local/share/fonts /nix/store
+    /etc/alternatives /etc/ld.so.cache /etc/localtime /dev/random /dev/urandom /dev/zero
+    /proc/cpuinfo /proc/meminfo /proc/stat /sys/devices/system/cpu /sys/fs/cgroup/cpu.max
+    /sys/fs/cgroup/cpu/cpu.cfs_period_us /sys/fs/cgroup/cpu/cpu.cfs_quota_us
+    /System/Library /System/Cryptexes /System/Volumes/Preboot/Cryptexes /Library/Fonts /private/var/db/dyld
+    /private/var/db/timezone /opt/homebrew/Cellar /opt/homebrew/opt /usr/local/Cellar /usr/local/opt
+""".split()
+# Never a whole prefix, since `python -m venv .` makes the course itself one.
+_IN_PREFIX = ["bin", "lib", "lib64", "share", "pyvenv.cfg", "Python", "Resources"]
+
+
+def readable_paths(packages: Iterable[str], private: Iterable[Path]) -> tuple[str, ...]:
+    """Not all of `sys.path`: an editable install puts the checkout on it, solutions and all."""
+    specs = filter(None, map(find_spec, packages))
+    wanted = [
+        *map(Path, _SYSTEM),
+        *(Path(prefix, name) for prefix in (sys.prefix, sys.base_prefix) for name in _IN_PREFIX),
+        *(Path(entry) for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))),
+        *(Path(place) for spec in specs for place in spec.submodule_search_locations or [spec.origin or "-"]),
+        Path(sysconfig.get_path("stdlib")),
+        Path(grader.__file__).parent,
+    ]
+    hidden = [path.resolve() for path in private]
+    paths = {part for path in wanted if path.is_absolute() and path.exists() for part in _around(path, hidden)}
+    return tuple(sorted(str(path) for path in paths if paths.isdisjoint(path.parents)))
+
+
+def _around(path: Path, hidden: list[Path]) -> Iterator[Path]:
+    """The path or, if something private lies inside it, everything else that it holds."""
+    real = path.resolve()
+    if not any(secret.is_relative_to(real) for secret in hidden):
+        yield path
+    elif real not in hidden:
+        for child in path.iterdir():
+            target = child.resolve()
+            is_detour = child.is_symlink() and any(
+                target.is_relative_to(secret) or secret.is_relative_to(target) for secret in hidden
+            )
+            if child.exists() and not is_detour:
+                yield from _around(child, hidden)

@@ -1,0 +1,90 @@
+"""The submitted notebook or module, laid out for the foot of the report and small enough to mail."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+from markupsafe import Markup, escape
+from nbconvert.filters.ansi import strip_ansi
+
+from grader.feedback.prose import highlighted, markdown
+from grader.program import Cell, Program
+from grader.text import clip, printable
+
+_TEXT_BUDGET = 300_000
+_OUTPUT_BUDGET = 120_000
+_ATTACHMENT_BUDGET = 2_000_000
+_OUTPUT_LENGTH = 1_500
+_FORMATTING_SECONDS = 3
+_CELL_COST = 100
+
+
+@dataclass(frozen=True)
+class ListedCell:
+    source: str
+    prose: Markup | None = None
+    lines: tuple[Markup, ...] = ()
+    texts: list[str] = field(default_factory=list)
+    images: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Listing:
+    cells: list[ListedCell]
+    is_cut: bool
+
+
+def list_program(program: Program) -> Listing:
+    room = {"text": _TEXT_BUDGET, "output": _OUTPUT_BUDGET, "attachment": _ATTACHMENT_BUDGET}
+    is_cut = False
+    deadline = time.thread_time() + _FORMATTING_SECONDS
+
+    def fits(kind: str, size: int) -> bool:
+        nonlocal is_cut
+        if size > room[kind]:
+            is_cut = True
+            return False
+        room[kind] -= size
+        return True
+
+    cells = []
+    for number, cell in enumerate(program.cells, 1):
+        source = f"cell {number}" if program.is_notebook else program.name
+        text = printable(clip(cell.source.rstrip(), _TEXT_BUDGET // 2))
+        if not text or not fits("text", len(text) + _CELL_COST):
+            continue
+        if time.thread_time() > deadline or cell.kind == "raw":
+            cells.append(ListedCell(source, lines=tuple(map(escape, text.split("\n")))))
+        elif cell.kind == "code":
+            texts, images = _outputs(cell)
+            texts = [text for text in texts if fits("output", len(text) + _CELL_COST)]
+            images = [image for image in images if fits("output", len(image))]
+            cells.append(ListedCell(source, None, highlighted(text), texts, images))
+        else:
+            shown = {
+                name: data
+                for name, data in cell.attachments.items()
+                if fits("attachment", len(str(data)) * text.count(f"attachment:{name}"))
+            }
+            cells.append(ListedCell(source, markdown(text, shown)))
+    return Listing(cells, is_cut)
+
+
+def _outputs(cell: Cell) -> tuple[list[str], list[str]]:
+    """Stored text and pictures. Stored HTML and scripts are never shown."""
+    texts, images = [], []
+    for output in cell.outputs:
+        match output:
+            case {"data": {"image/png": picture}}:
+                images.append(f"data:image/png;base64,{_joined(picture)}")
+            case {"data": {"image/jpeg": picture}}:
+                images.append(f"data:image/jpeg;base64,{_joined(picture)}")
+            case {"text": text} | {"data": {"text/plain": text}}:
+                texts.append(_joined(text))
+            case {"ename": kind, "evalue": message}:
+                texts.append(f"{kind}: {message}")
+    return [printable(strip_ansi(clip(text.rstrip(), _OUTPUT_LENGTH))) for text in texts if text.strip()], images
+
+
+def _joined(text: Any) -> str:
+    return "".join(map(str, text)) if isinstance(text, list) else str(text)

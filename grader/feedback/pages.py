@@ -1,0 +1,47 @@
+"""Fills the templates."""
+
+import hashlib
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from grader.feedback.chart import chart
+from grader.feedback.listing import list_program
+from grader.feedback.overview import overview
+from grader.feedback.prose import highlighted, markdown, with_code
+from grader.feedback.wording import VERDICTS
+from grader.gradebook import Entry, Gradebook
+from grader.result import Result
+from grader.sheet.outline import Sheet
+from grader.work import Work
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("grader.feedback"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= {
+        "anchor": lambda source: f"at-{hashlib.sha256(source.encode()).hexdigest()[:8]}",
+        "chart": chart,
+        "highlighted": highlighted,
+        "markdown": markdown,
+        "points": lambda points: "–" if points is None else f"{round(points, 2):g}",
+        "with_code": with_code,
+    }
+    environment.globals["verdicts"] = VERDICTS
+    return environment
+
+
+def student_report(sheet: Sheet, entry: Entry, result: Result, work: Work | None) -> str:
+    listing = list_program(work.program) if work and work.program else None
+    return _templates().get_template("student.html").render(sheet=sheet, entry=entry, result=result, listing=listing)
+
+
+def class_page(sheet: Sheet, book: Gradebook) -> str:
+    return _templates().get_template("class.html").render(sheet=sheet, book=book, overview=overview(sheet, book))

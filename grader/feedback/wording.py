@@ -1,0 +1,14 @@
+"""The sign and the word for each status, the same on a page and in a terminal."""
+
+VERDICTS = {
+    "passed": ("✓", "passed"),
+    "partial": ("◐", "partly right"),
+    "wrong": ("✗", "wrong"),
+    "error": ("✗", "error"),
+    "timeout": ("✗", "too slow"),
+    "forbidden": ("✗", "not allowed"),
+    "missing": ("○", "missing"),
+    "unmarked": ("…", "not marked yet"),
+    "not_found": ("…", "not found yet"),
+    "marked": ("●", "marked"),
+}

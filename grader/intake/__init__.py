@@ -1,0 +1,1 @@
+"""From an inbox to one submission for each student."""

@@ -1,0 +1,1 @@
+"""From a submission and a key to a result."""

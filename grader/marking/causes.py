@@ -1,0 +1,105 @@
+"""Ties a missing answer or an exception to its root cause."""
+
+import difflib
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from grader.messages import Error, Loaded, Problem
+from grader.program import Program
+from grader.sheet.outline import Exercise
+
+_REMOVED_FROM_NUMPY = {
+    **{name: name for name in ("int", "float", "complex", "object", "str")},
+    **dict.fromkeys(["Inf", "Infinity", "infty", "PINF"], "np.inf"),
+    "NINF": "-np.inf",
+    "NaN": "np.nan",
+    "float_": "np.float64",
+    "product": "np.prod",
+    "mat": "np.asmatrix",
+    "row_stack": "np.vstack",
+    "alltrue": "np.all",
+    "in1d": "np.isin",
+    "trapz": "np.trapezoid",
+    "math": "the math module",
+}
+
+
+@dataclass(frozen=True)
+class Cause:
+    text: str
+    package: str = ""
+    code: str = ""
+
+
+def why_missing(exercise: Exercise, loaded: Loaded, program: Program, others: set[str]) -> tuple[str, Cause | None]:
+    """The message for an exercise without an answer, and the likely cause."""
+    name = exercise.name
+    definition = loaded.definitions.get(name)
+    if cause := lost_name(name, loaded, by_star=definition is None):
+        return cause.text, cause
+    if definition and definition.kind == "value":
+        return f"`{name}` is not a function. It was last set in {definition.place}.", None
+    message = f"`{name}` is not started." if definition else f"`{name}` is not defined."
+    for number, cell in enumerate(program.cells, 1):
+        pattern = rf"^[ \t]*{name} *=" if exercise.is_answer else rf"^[ \t]*def +{name}\b"
+        if cell.kind != "code" and re.search(pattern, cell.source, re.MULTILINE):
+            return message, Cause(f"It stands in cell {number}, which is a text cell. Make that a code cell.")
+    if similar := similar_name(name, set(loaded.names) - others):
+        return message, Cause(f"There is `{similar}`. If that is the answer, rename it to `{name}`.")
+    if not program.is_notebook and re.search(rf"^[ \t]+(def +{name}\b|{name} *=[^=])", program.cells[0].source, re.M):
+        return message, Cause("It is indented, inside another block. Move it to the top level of the file.")
+    return message, None
+
+
+def similar_name(name: str, candidates: set[str]) -> str | None:
+    spelt = {found.casefold().replace("_", ""): found for found in sorted(candidates) if found != name}
+    close = difflib.get_close_matches(name.casefold().replace("_", ""), spelt, n=1, cutoff=0.85)
+    return spelt[close[0]] if close else None
+
+
+def why_raised(error: Error, exercise: Exercise, loaded: Loaded) -> Cause | None:
+    if error.missing_name:
+        return lost_name(error.missing_name, loaded, by_star=True)
+    if error.missing_module:
+        package = error.missing_module.partition(".")[0]
+        return Cause(f"It needs `{error.missing_module}`, which is not available.", package)
+    removed = re.match(r"module 'numpy' has no attribute '(\w+)'|`np\.(\w+)` was removed", error.message)
+    if removed and (name := removed[1] or removed[2]) in _REMOVED_FROM_NUMPY:
+        return Cause(f"NumPy {np.__version__} has no `np.{name}`. Use `{_REMOVED_FROM_NUMPY[name]}` instead.")
+    if error.builtin_type == "TypeError" and not error.frames and "argument" in error.message:
+        parameters = ", ".join(exercise.parameters or ())
+        return Cause(f"Its parameters do not fit. It is called by position, as `{exercise.name}({parameters})`.")
+    if error.builtin_type == "NotImplementedError" and error.frames:
+        return Cause(f"`{error.frames[-1].function}` still has the line `raise NotImplementedError`.")
+    return None
+
+
+def lost_name(name: str, loaded: Loaded, by_star: bool) -> Cause | None:
+    """The top-level failure that left a name unbound, followed back to the first in its chain."""
+    root = _binder(name, loaded, by_star)
+    if root is None:
+        return None
+    seen = {root}
+    while (earlier := _binder(root.error.missing_name, loaded, by_star=True)) and earlier not in seen:
+        seen.add(root := earlier)
+    package = root.error.missing_module.partition(".")[0]
+    return Cause(f"`{name}` is missing because {describe_problem(root)}.", package, root.code)
+
+
+def describe_problem(problem: Problem) -> str:
+    """Words that complete "This is because ..."."""
+    match problem.kind:
+        case "syntax":
+            return f"of the syntax error in {problem.place} ({problem.error.message})"
+        case "stopped":
+            return f"the statement in {problem.place} {problem.error.message}"
+    return f"{problem.place} raised {problem.error.type}: {problem.error.message.rstrip('.')}"
+
+
+def _binder(name: str, loaded: Loaded, by_star: bool) -> Problem | None:
+    for wanted in [name, "*"] if by_star and name else [name]:
+        if found := [problem for problem in loaded.problems if wanted in problem.binds]:
+            return next((problem for problem in found if problem.kind == "syntax"), found[0])
+    return None

@@ -1,0 +1,52 @@
+"""Sets up marking for strangers' code. It fails closed: no proven confinement, no marking."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from grader.confinement.readable import readable_paths
+from grader.course import Course
+from grader.key import Key
+from grader.marking.marker import Marker, make_plan
+from grader.refusal import Refusal
+from grader.sandbox.canary import Finding, tiers, try_tier
+from grader.sandbox.launch import Launcher
+from grader.worker.plan import Plan, Tier
+
+_REMEDIES = {
+    "linux": "It needs Linux 5.13 or newer with either user namespaces or Landlock, and libseccomp.",
+    "darwin": "Grade in a Linux virtual machine.",
+    "win32": "Windows cannot confine files, so grade in WSL2.",
+}
+
+
+def confined_marker(key: Key, launcher: Launcher, course: Course, private: list[Path], sandbox: bool) -> Marker:
+    packages = list(key.sheet.packages)
+    plan = make_plan(key, launcher, readable_paths(packages, [*course.private_paths, *private]))
+    secrets = [course.sheet_folder(key.sheet.name) / "sheet.toml"]
+    tried = []
+    for finding in findings(launcher, plan, secrets, packages, sandbox):
+        if finding.holds or not (sandbox or finding.failure):
+            if absent := " ".join(finding.absent_packages):
+                raise Refusal(
+                    f"Answers to {key.sheet.name} may rely on {absent}, which is not installed here. "
+                    f"Install it beside the grader: {sys.executable} -m pip install {absent}"
+                )
+            return Marker(key, launcher, replace(plan, tier=finding.tier))
+        tried.append(f"\n  {finding}")
+    if not sandbox:
+        raise Refusal(f"Submissions cannot be started on this machine:{''.join(tried)}")
+    raise Refusal(
+        f"Submissions cannot be confined on this machine, so they could reach your files.{''.join(tried)}\n"
+        f"{_REMEDIES.get(sys.platform, _REMEDIES['darwin'])} To run them unconfined anyway, add --no-sandbox."
+    )
+
+
+def findings(
+    launcher: Launcher, plan: Plan, secrets: list[Path], packages: list[str], sandbox: bool = True
+) -> Iterator[Finding]:
+    candidates: list[Tier] = tiers() if sandbox else ["none"]
+    for tier in candidates:
+        yield try_tier(launcher, plan, tier, secrets, packages)

@@ -1,0 +1,143 @@
+"""Turns an exercise's trials into its mark: the points, the verdict and the words."""
+
+import builtins
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from grader.marking.causes import Cause, describe_problem, why_raised
+from grader.marking.diagnosis import diagnose
+from grader.marking.evidence import evidence, thinned
+from grader.marking.trial import Outcome, Trial
+from grader.messages import Error, Loaded
+from grader.result import Mark, Verdict
+from grader.sheet.outline import Exercise, Limits
+from grader.text import clip, printable
+from grader.values import weight
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What is known of a submission before any marked case has reached it. `lines` counts each source's."""
+
+    loaded: Loaded
+    lines: Mapping[str, int]
+    limits: Limits
+
+
+def score(trials: list[Trial], setting: Setting) -> Mark:
+    exercise = trials[0].exercise
+    complete = [t for t in trials if t.has_values and len(t.outcomes) == len(t.check.cases)]
+    points = sum(trial.check.points * trial.share for trial in complete)
+    public = [outcome for trial in trials for outcome in trial.outcomes if outcome.case.public]
+    common = {
+        "max_score": exercise.points,
+        "notes": tuple(_notes(exercise, public, setting.loaded)),
+        "definition": setting.loaded.definitions[exercise.name],
+        "curves": thinned(next((outcome.curves for outcome in public if outcome.curves), [])),
+    }
+    trial = next((trial for trial in trials if trial.failures), None)
+    if trial is None:
+        return Mark("passed", points, message=_success(trials), **common)  # type: ignore[arg-type]
+    failure = _clearest(trial)
+    verdict, message, cause = (_public if failure.case.public else _marked)(trial, failure, setting)
+    if verdict == "forbidden":
+        points = 0
+    if trial.check.name:
+        message = f"On the cases “{trial.check.name}”: {message}"
+    diagnosis = cause.text if cause else diagnose(trial)
+    return Mark(
+        "partial" if points else verdict,
+        points,
+        message=printable(clip(message, 900)),
+        diagnosis=diagnosis and printable(diagnosis),
+        evidence=evidence(trial, failure) if failure.case.public else None,
+        missing_package=cause.package if cause and verdict != "forbidden" else "",
+        **common,  # type: ignore[arg-type]
+    )
+
+
+def _success(trials: list[Trial]) -> str:
+    outcomes = [outcome for trial in trials for outcome in trial.outcomes]
+    if not trials[0].exercise.is_answer:
+        return "Right on every case."
+    is_checked = any(not outcome.case.public for outcome in outcomes)
+    return "Right." if is_checked else "The form is right. The value is only checked when your work is marked."
+
+
+def _clearest(trial: Trial) -> Outcome:
+    """A public failure if there is one: that which ended the run, or else the smallest."""
+    return min(trial.failures, key=lambda o: (not o.case.public, o.has_value, weight(o.case.inputs)))
+
+
+def _public(trial: Trial, outcome: Outcome, setting: Setting) -> tuple[Verdict, str, Cause | None]:
+    exercise = trial.exercise
+    name, error = f"`{exercise.name}`", outcome.reply.error if outcome.reply else None
+    where = f" in {error.frames[-1].place}" if error and error.frames else ""
+    if outcome.timed_out:
+        seconds = exercise.seconds or setting.limits.seconds
+        return "timeout", f"{name} was stopped{where} at its time limit of {seconds:g} s.", None
+    if outcome.stop:
+        return "error", f"{name} {outcome.stop}{outcome.stop.detail}.", None
+    cause = why_raised(error, exercise, setting.loaded) if error else None
+    if module := _forbidden(exercise, outcome, cause):
+        return "forbidden", f"{name} uses `{module}`, which this exercise does not allow.", None
+    if error is None:
+        return "wrong", outcome.complaint, None
+    if error.builtin_type == "MemoryError":
+        megabytes = exercise.memory_mb or setting.limits.memory_mb
+        return "error", f"{name} needed more than its {megabytes:g} MB of memory{where}.", None
+    if error.type == "Oversized":
+        return "wrong", f"{name} returned something that cannot be an answer: {error.message}.", None
+    detail = error.message.partition("\n")[0]
+    return "error", f"{name} raised {error.type}{where}{f': {detail}' if detail else '.'}", cause
+
+
+def _marked(trial: Trial, outcome: Outcome, setting: Setting) -> tuple[Verdict, str, Cause | None]:
+    """Says the kind of case, the exception's type and the line, and nothing that the code could choose freely."""
+    exercise = trial.exercise
+    if exercise.is_answer:
+        return "wrong", f"`{exercise.name}` is not the right answer.", None
+    start = f"`{exercise.name}` passes the public cases, but on a marked case of the kind “{outcome.case.label}” it"
+    if outcome.stop:
+        return "timeout" if outcome.timed_out else "error", f"{start} {outcome.stop}.", None
+    if module := _forbidden(exercise, outcome, None):
+        return "forbidden", f"{start} uses `{module}`, which this exercise does not allow.", None
+    if outcome.reply and (error := outcome.reply.error):
+        return "error", f"{start} raised {_known_type(error)}{_known_line(error, setting.lines)}.", None
+    return "wrong", f"{start} gave a wrong result.", None
+
+
+def _forbidden(exercise: Exercise, outcome: Outcome, cause: Cause | None) -> str | None:
+    """The module was seen running, or would have run had it been installed."""
+    reply = outcome.reply
+    if reply and reply.forbidden in exercise.forbid:
+        return reply.forbidden
+    if not (reply and reply.error and cause and cause.package):
+        return None
+    words = set(re.findall(r"\w+", " ".join([cause.code, *(f.code for f in reply.error.frames[-1:])])))
+    return next((module for module in exercise.forbid if words.issuperset(module.split("."))), None)
+
+
+def _known_type(error: Error) -> str:
+    kind = getattr(builtins, error.builtin_type, None)
+    is_builtin = isinstance(kind, type) and issubclass(kind, BaseException)
+    return error.builtin_type if is_builtin or error.builtin_type == "LinAlgError" else "an exception"
+
+
+def _known_line(error: Error, lines: Mapping[str, int]) -> str:
+    place = error.frames[-1].place if error.frames else None
+    return f" in {place}" if place and 0 < place.line <= lines.get(place.source, 0) else ""
+
+
+def _notes(exercise: Exercise, public: list[Outcome], loaded: Loaded) -> list[str]:
+    definition = loaded.definitions[exercise.name]
+    notes = []
+    if definition.replaces_another:
+        notes.append(f"It is defined more than once. The last definition, in {definition.place}, was graded.")
+    for problem in loaded.problems:
+        if exercise.name in problem.binds and problem.kind == "syntax":
+            notes.append(f"Another definition was lost because {describe_problem(problem)}.")
+    if any(outcome.changed_inputs for outcome in public):
+        notes.append("It changes its inputs. That cost nothing here, but would surprise a caller.")
+    return [printable(note) for note in notes]

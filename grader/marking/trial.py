@@ -1,0 +1,160 @@
+"""Runs an exercise's cases on a submission and judges each outcome, outside the submission's process."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from itertools import permutations
+
+from grader.compare import Tolerance, choice, difference, paired
+from grader.key import Check, KeyCase, KnownMistake, observe
+from grader.messages import Begin, Reply
+from grader.sandbox.remote import Conversation, Failed, Remote
+from grader.sandbox.runner import Runner
+from grader.sandbox.session import Stopped
+from grader.sheet.outline import Exercise, Limits
+from grader.sheet.probing import Implementation, Trusted, Wrong
+from grader.values import Array, Value, as_array, describe, weight
+
+_MAX_TUPLE_TO_REORDER = 5
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A value, or else what kept one from being given: a probe's verdict, an exception or a stop."""
+
+    case: KeyCase
+    complaint: str = ""
+    has_value: bool = False
+    value: Value = None
+    reply: Reply | None = None
+    stop: Stopped | None = None
+    printed: str = ""
+    changed_inputs: bool = False
+    curves: list[tuple[str, Array]] = field(default_factory=list)
+
+    @property
+    def passed(self) -> bool:
+        return self.has_value and not self.complaint
+
+    @property
+    def timed_out(self) -> bool:
+        return bool(self.stop and self.stop.is_timeout)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The outcomes so far of one check, in the order of its cases."""
+
+    exercise: Exercise
+    check: Check
+    outcomes: tuple[Outcome, ...] = ()
+
+    @property
+    def failures(self) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes if not outcome.passed]
+
+    @property
+    def has_values(self) -> bool:
+        return all(outcome.has_value for outcome in self.outcomes)
+
+    @property
+    def share(self) -> float:
+        """The share of the check's points that these outcomes earn."""
+        if not self.failures:
+            return 1
+        mistake = self.known_mistake()
+        return max(mistake.credit if mistake else 0, 0.5 if self.tuple_order() else 0)
+
+    def known_mistake(self) -> KnownMistake | None:
+        for mistake in self.check.mistakes if self.has_values else ():
+            pairs = zip(self.outcomes, mistake.outputs, strict=False)
+            if not any(difference(got.value, output, self.exercise.tolerance) for got, output in pairs):
+                return mistake
+        return None
+
+    def tuple_order(self) -> tuple[int, ...] | None:
+        """The one reordering of the members, if any, that makes every value right."""
+        first = self.outcomes[0].case.expected
+        if not self.has_values or self.check.probe or not isinstance(first, tuple):
+            return None
+        members = [paired(outcome.value, outcome.case.expected) for outcome in self.outcomes]
+        for order in permutations(range(len(first))) if len(first) <= _MAX_TUPLE_TO_REORDER else ():
+            if all(
+                pairs
+                and len(pairs) == len(order)
+                and not any(difference(pairs[i][1], pairs[n][2], self.exercise.tolerance) for n, i in enumerate(order))
+                for pairs in members
+            ):
+                return order
+        return None
+
+
+def judge(exercise: Exercise, check: Check, case: KeyCase, implementation: Implementation) -> Outcome:
+    try:
+        value = observe(implementation, check.probe, case.inputs)
+        if check.accept:
+            Trusted(check.accept)(value, case.expected)
+    except Wrong as verdict:
+        return Outcome(case, str(verdict) or "The result does not hold up.")
+    except Failed as failure:
+        return Outcome(case, reply=failure.reply, stop=failure.stop)
+    if check.accept:
+        complaint = None
+    elif exercise.is_answer and case.public:
+        complaint = _wrong_form(exercise, value, case.expected)
+    else:
+        found = difference(value, case.expected, exercise.tolerance)
+        complaint = found and f"`{exercise.name}` {'gave' if check.probe else 'returned'} {found}."
+    if complaint and weight(value) > 4 * weight(case.expected) + 10_000:
+        return Outcome(case, complaint)
+    return Outcome(case, complaint or "", True, value)
+
+
+def extend(trial: Trial, attempt: Callable[[KeyCase], Outcome], public: bool) -> Trial:
+    """Adds the public or the marked cases, up to the first that gives no value."""
+    outcomes = list(trial.outcomes)
+    for case in trial.check.cases:
+        if case.public == public and (not outcomes or outcomes[-1].has_value):
+            outcomes.append(attempt(case))
+    return replace(trial, outcomes=tuple(outcomes))
+
+
+def run(trial: Trial, runner: Runner, limits: Limits, public: bool) -> Trial:
+    """A used worker carries state, so a loss of points stands only if it also happens in a fresh one."""
+    if not trial.has_values or all(case.public != public for case in trial.check.cases):
+        return trial
+    was_fresh = runner.is_fresh
+    extended = _run_once(trial, runner, limits, public)
+    if was_fresh or not extended.failures or extended.share >= trial.share or extended.outcomes[-1].timed_out:
+        return extended
+    runner.renew()
+    return _run_once(trial, runner, limits, public)
+
+
+def _run_once(trial: Trial, runner: Runner, limits: Limits, public: bool) -> Trial:
+    exercise = trial.exercise
+    memory_mb = exercise.memory_mb or limits.memory_mb
+    session = runner.session()
+    session.begin(exercise.seconds or limits.seconds, memory_mb)
+
+    def attempt(case: KeyCase) -> Outcome:
+        talk = Conversation(session, Begin(exercise.forbid, memory_mb))
+        outcome = judge(exercise, trial.check, case, Remote(talk, exercise.name))
+        if outcome.stop or session.overran or (outcome.reply and outcome.reply.exhausted):
+            runner.discard()
+        if not public:
+            return outcome
+        return replace(outcome, printed=talk.printed, changed_inputs=talk.changed_inputs, curves=talk.curves)
+
+    return extend(trial, attempt, public)
+
+
+def _wrong_form(exercise: Exercise, value: Value, form: Value) -> str | None:
+    if exercise.options:
+        if isinstance(value, str) and choice(value) in map(choice, exercise.options):
+            return None
+        found = repr(value[:60]) if isinstance(value, str) else describe(value)
+        return f"`{exercise.name}` is {found}; choose one of {', '.join(map(repr, exercise.options))}."
+    if as_array(form) is not None and difference(value, form, Tolerance(atol=math.inf)):
+        return f"`{exercise.name}` is {describe(value)}; expected {describe(form)}."
+    return None

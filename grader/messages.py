@@ -1,0 +1,141 @@
+"""What the harness and a submission's process say to each other.
+
+The harness believes nothing that it hears: a message can only describe the submission that sent it.
+"""
+
+from typing import Annotated, Literal, TypeAlias
+
+from msgspec import Meta, Struct
+
+from grader.wire import Packed
+
+MAX_LINE = 500
+MAX_TEXT = 4000
+MAX_PROBLEMS = 100
+MAX_NAMES = 300
+MAX_FRAMES = 8
+
+Line = Annotated[str, Meta(max_length=MAX_LINE)]
+Text = Annotated[str, Meta(max_length=MAX_TEXT)]
+Names = Annotated[tuple[Line, ...], Meta(max_length=MAX_NAMES)]
+
+
+class Place(Struct, frozen=True):
+    """A spot in a submission. The source is "cell 7" or a file's name."""
+
+    source: Line
+    line: int
+    column: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.source}, line {self.line}"
+
+
+class Frame(Struct, frozen=True):
+    place: Place
+    function: Line
+    code: Line
+
+
+class Error(Struct, frozen=True):
+    """An exception, with the frames of the student's own code."""
+
+    type: Line
+    message: Line
+    frames: Annotated[tuple[Frame, ...], Meta(max_length=MAX_FRAMES)] = ()
+    builtin_type: Line = ""
+    missing_name: Line = ""
+    missing_module: Line = ""
+
+
+class Problem(Struct, frozen=True):
+    """A top-level statement that did not run to its end, and the names that it would have bound."""
+
+    kind: Literal["syntax", "error", "stopped"]
+    place: Place
+    code: Line
+    error: Error
+    binds: Names
+
+
+class Definition(Struct, frozen=True):
+    kind: Literal["function", "value", "stub"]
+    place: Place
+    code: Text
+    replaces_another: bool = False
+
+
+class Message(Struct, frozen=True, tag=True, array_like=True):
+    pass
+
+
+class File(Message, frozen=True):
+    """Put this into the scratch copy."""
+
+    path: str
+    content: bytes
+
+
+class Load(Message, frozen=True):
+    """Run these sources, except for the statements that had to be stopped before."""
+
+    main: str
+    sources: dict[str, str]
+    is_notebook: bool
+    functions: tuple[str, ...]
+    answers: tuple[str, ...]
+    stopped: tuple[tuple[Place, str], ...] = ()
+
+
+class Running(Message, frozen=True):
+    place: Place
+
+
+class Loaded(Message, frozen=True):
+    definitions: Annotated[dict[Line, Definition], Meta(max_length=MAX_NAMES)]
+    problems: Annotated[tuple[Problem, ...], Meta(max_length=MAX_PROBLEMS)]
+    names: Names
+
+
+class Ready(Message, frozen=True):
+    """A worker awaits calls. It can be `Renew`ed if it is a fork of the process that loaded the code."""
+
+    renewable: bool
+
+
+class Renew(Message, frozen=True):
+    pass
+
+
+class Begin(Struct, frozen=True, array_like=True):
+    """Comes with the first call of a case."""
+
+    forbid: tuple[str, ...]
+    memory_mb: float
+
+
+class Call(Message, frozen=True):
+    """Call a function, by name or by handle, on `(args, kwargs)`. Either side may send it."""
+
+    target: Line | int
+    arguments: Packed
+    instrument: Line = ""
+    begin: Begin | None = None
+
+
+class Reply(Message, frozen=True):
+    outcome: Packed | None
+    error: Error | None = None
+    printed: Text = ""
+    changed_inputs: bool = False
+    forbidden: Line = ""
+    # The error came from a lack of memory, space or processes, which later calls would suffer from too.
+    exhausted: bool = False
+
+
+class Dying(Message, frozen=True):
+    reason: Line
+
+
+ToWorker: TypeAlias = File | Load | Renew | Call | Reply
+FromWorker: TypeAlias = Running | Loaded | Ready | Call | Reply | Dying

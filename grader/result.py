@@ -1,0 +1,61 @@
+"""What marking one submission finds. It is plain data, and depends only on the sheet and the submission."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from grader.messages import Definition, Error, Problem
+
+Status = Literal["graded", "unreadable", "no_submission", "grader_error"]
+Verdict = Literal["passed", "partial", "wrong", "error", "timeout", "missing", "forbidden"]
+
+
+class Shown(Struct, frozen=True):
+    """A value, or the top left of a large one, ready to print. `wrong` lists (row, column) of bad entries."""
+
+    name: str
+    form: str
+    rows: tuple[tuple[str, ...], ...]
+    wrong: tuple[tuple[int, int], ...] = ()
+
+
+class Curve(Struct, frozen=True):
+    label: str
+    points: tuple[tuple[float, float], ...]
+
+
+class Evidence(Struct, frozen=True):
+    """One public case. Nothing of a marked case is ever put here."""
+
+    label: str
+    inputs: tuple[Shown, ...] = ()
+    expected: tuple[Shown, ...] = ()
+    actual: tuple[Shown, ...] = ()
+    printed: str = ""
+    error: Error | None = None
+
+
+class Mark(Struct, frozen=True):
+    status: Verdict
+    score: float
+    max_score: float
+    message: str
+    diagnosis: str | None = None
+    evidence: Evidence | None = None
+    notes: tuple[str, ...] = ()
+    definition: Definition | None = None
+    curves: tuple[Curve, ...] = ()
+    missing_package: str = ""
+
+
+class Result(Struct, frozen=True):
+    """`notes` are for the student. Each of the `flags` waits for a TA."""
+
+    status: Status
+    cause: str = ""
+    file: str = ""
+    marks: dict[str, Mark] = field(default_factory=dict)
+    written: dict[str, str] = field(default_factory=dict)
+    problems: tuple[Problem, ...] = ()
+    notes: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()

@@ -1,0 +1,30 @@
+"""A submission's process as a fresh interpreter: for macOS, Windows and the self-check."""
+
+import _thread
+import os
+import socket
+import sys
+from pathlib import Path
+
+import msgspec
+import psutil
+
+from grader.worker.lifetime import live
+from grader.worker.plan import Plan
+
+
+def _end_with_harness(lifeline: int) -> None:
+    """The harness holds the other end of the pipe for as long as it lives."""
+    os.read(lifeline, 1)
+    if sys.platform != "win32":
+        os.killpg(0, 9)
+    for child in psutil.Process().children(recursive=True):
+        child.kill()
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    plan = msgspec.json.decode(sys.stdin.buffer.readline(), type=Plan)
+    # Unlike a `Thread`, this does not count as one of the student's, which would rule out forking.
+    _thread.start_new_thread(_end_with_harness, (os.dup(0),))
+    live(socket.socket(fileno=int(sys.argv[1])), plan, Path(sys.argv[2]))

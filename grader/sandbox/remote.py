@@ -1,0 +1,119 @@
+"""A student's function as the harness sees it: something to call, whose every answer is only data."""
+
+import time
+from dataclasses import dataclass, field
+
+from grader.messages import MAX_LINE, MAX_TEXT, Begin, Call, Error, Reply
+from grader.sandbox.session import Session, Stopped
+from grader.sheet.probing import Implementation, Wrong, curves
+from grader.text import clip
+from grader.values import Array, Function, Value
+from grader.wire import Garbled, Packed, pack, unpack
+
+_MAX_NESTING = 10
+_MAX_HANDLES = 100_000
+# What a submission may pass to one of the sheet's functions, which then runs in the harness.
+_MAX_ARGUMENTS = 2**23
+
+
+class Failed(BaseException):
+    """The student's code did not return. No `except Exception` in a probe can mistake this for an answer."""
+
+    def __init__(self, reply: Reply | None = None, stop: Stopped | None = None) -> None:
+        self.reply = reply
+        self.stop = stop
+
+
+@dataclass
+class Conversation:
+    """The calls of one case. Handles on functions die with it."""
+
+    session: Session
+    begin: Begin | None
+    printed: str = ""
+    changed_inputs: bool = False
+    curves: list[tuple[str, Array]] = field(default_factory=list)
+    _exported: list[Function] = field(default_factory=list)
+    _nesting: int = 0
+
+    def call(self, target: str | int, arguments: Value, instrument: str) -> Value:
+        begin, self.begin = self.begin, None
+        self._nesting += 1
+        try:
+            if self._nesting > _MAX_NESTING or len(self._exported) > _MAX_HANDLES:
+                raise Stopped("called the functions that it was given too often or too deeply")
+            self.session.send(Call(target, self._pack(arguments), instrument, begin))
+            while isinstance(message := self.session.receive(), Call):
+                self.session.send(self._serve(message))
+            if not isinstance(message, Reply):
+                raise self.session.broken()
+            return self._outcome(message)
+        except Stopped as stop:
+            raise Failed(stop=stop) from None
+        finally:
+            self._nesting -= 1
+
+    def _outcome(self, reply: Reply) -> Value:
+        self.printed = clip(self.printed + reply.printed, MAX_TEXT)
+        self.changed_inputs |= reply.changed_inputs
+        if self.session.overran:
+            raise Failed(reply, Stopped("ran out of time", is_timeout=True))
+        if reply.error or reply.forbidden:
+            raise Failed(reply)
+        return self._unpack(reply.outcome)
+
+    def _serve(self, call: Call) -> Reply:
+        if not isinstance(call.target, int) or not 0 <= call.target < len(self._exported):
+            return Reply(None, Error("", "this function was passed in for an earlier call, and is gone"))
+        if len(call.arguments.arrays) > _MAX_ARGUMENTS:
+            return Reply(None, Error("", f"its arguments are larger than {_MAX_ARGUMENTS >> 20} MB"))
+        start = time.thread_time()
+        try:
+            args, kwargs = self._unpack(call.arguments)
+            return Reply(self._pack(self._exported[call.target](*args, **kwargs)))
+        except Stopped:
+            raise
+        except Exception as error:
+            return Reply(None, Error("", clip(str(error), MAX_LINE), builtin_type=type(error).__name__))
+        finally:
+            self.session.watch.lend(time.thread_time() - start)
+
+    def _pack(self, value: Value) -> Packed:
+        def export(function: Function) -> int:
+            self._exported.append(function)
+            return len(self._exported) - 1
+
+        return pack(value, export)
+
+    def _unpack(self, packed: Packed | None) -> Value:
+        try:
+            if packed:
+                return unpack(packed, lambda number: Remote(self, number))
+        except Garbled:
+            pass
+        raise self.session.broken()
+
+
+class Remote(Implementation):
+    def __init__(self, conversation: Conversation, target: str | int) -> None:
+        self._conversation = conversation
+        self._target = target
+
+    def call(self, args: tuple[Value, ...], kwargs: dict[str, Value], instrument: str = "") -> Value:
+        value = self._conversation.call(self._target, (args, kwargs), instrument)
+        if instrument == "plot":
+            self._conversation.curves = curves(value)
+        return value
+
+    def call_within(self, seconds: float, args: tuple[Value, ...], overrun: Wrong) -> Value:
+        session = self._conversation.session
+        try:
+            with session.stopwatch(seconds):
+                value = self(*args)
+        except Failed as failure:
+            if failure.stop and failure.stop.is_timeout:
+                raise overrun from None
+            raise
+        if session.overran:
+            raise overrun
+        return value

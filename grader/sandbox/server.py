@@ -1,0 +1,73 @@
+"""The warm server: it imports the libraries once, then forks a keeper for each submission.
+
+It is started by exec with a clean environment, so no fork of it can find a solution in its memory.
+"""
+
+import gc
+import importlib
+import os
+import shutil
+import signal
+import socket
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from grader.confinement.syscalls import build_filter
+from grader.sandbox.keeper import keep
+from grader.worker.plan import Plan
+
+MAX_PLAN = 2**17
+
+
+def serve(control: socket.socket, root: Path) -> None:
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    tried: set[str] = set()
+    while True:
+        request, descriptors, _, _ = socket.recv_fds(control, MAX_PLAN, 2)
+        if not request:
+            break
+        plan = msgspec.msgpack.decode(request, type=Plan)
+        if not tried.issuperset([plan.tier, *plan.preload]):
+            _warm_up(plan)
+            tried.update([plan.tier, *plan.preload])
+        if descriptors and not os.fork():
+            control.close()
+            keep(plan, root, *(socket.socket(fileno=number) for number in descriptors))
+        for number in descriptors:
+            os.close(number)
+    # The harness is gone, in good order or not. Each keeper notices that too, and cleans up.
+    with suppress(ChildProcessError):
+        os.wait()
+    shutil.rmtree(root, ignore_errors=True)
+
+
+def _warm_up(plan: Plan) -> None:
+    """Whatever fails here fails again in the submission's process, where it can be reported."""
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    with suppress(Exception):
+        if plan.tier != "none":
+            build_filter(plan.tier == "namespaces")
+    for name in plan.preload:
+        with suppress(Exception):
+            importlib.import_module(name)
+            if name == "matplotlib.pyplot":
+                _draw_once()
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    gc.freeze()
+
+
+def _draw_once() -> None:
+    import matplotlib.pyplot as plt
+
+    plt.plot([0, 1], label="fills matplotlib's caches")
+    plt.legend()
+    plt.tight_layout()
+    plt.close()
+
+
+if __name__ == "__main__":
+    serve(socket.socket(fileno=int(sys.argv[1])), Path(sys.argv[2]))
+    os._exit(0)

@@ -1,0 +1,141 @@
+"""Plain values as bytes. Decoding builds data only, runs nothing, and needs bounded memory."""
+
+import math
+from collections.abc import Callable
+from typing import Annotated, Literal, TypeAlias, get_args
+
+import msgspec
+import numpy as np
+from msgspec import Meta, Struct
+
+from grader.values import MAX_DEPTH, MAX_ITEMS, Function, Opaque, Oversized, Value
+
+# A byte of structure can become 50 bytes of Python objects, so it has a lower limit than the arrays' content.
+MAX_STRUCTURE = 2**20
+MAX_ARRAYS = 64 * 2**20
+
+Dtype = Literal["?", "b", "B", "h", "H", "i", "I", "q", "Q", "e", "f", "d", "F", "D"]
+_CODES = {np.dtype(code): code for code in get_args(Dtype)}
+
+
+class Garbled(ValueError):
+    """The bytes are not what the protocol allows."""
+
+
+class Packed(Struct, frozen=True, array_like=True):
+    structure: Annotated[bytes, Meta(max_length=MAX_STRUCTURE)]
+    arrays: bytes
+
+
+class _Array(Struct, tag=0, array_like=True):
+    dtype: Dtype
+    shape: Annotated[tuple[Annotated[int, Meta(ge=0)], ...], Meta(max_length=12)]
+
+
+class _List(Struct, tag=1, array_like=True):
+    items: list["_Node"]
+
+
+class _Tuple(Struct, tag=2, array_like=True):
+    items: list["_Node"]
+
+
+class _Dict(Struct, tag=3, array_like=True):
+    items: list[tuple["_Node", "_Node"]]
+
+
+class _Complex(Struct, tag=4, array_like=True):
+    real: float
+    imag: float
+
+
+class _Handle(Struct, tag=5, array_like=True):
+    number: int
+
+
+class _Opaque(Struct, tag=6, array_like=True):
+    name: str
+
+
+_Node: TypeAlias = bool | int | float | str | _Array | _List | _Tuple | _Dict | _Complex | _Handle | _Opaque | None
+_DECODER: msgspec.msgpack.Decoder[_Node] = msgspec.msgpack.Decoder(_Node)
+
+
+def pack(value: Value, export: Callable[[Function], int]) -> Packed:
+    """Encodes a value. Each function in it stays here, and travels as the number that `export` gives it."""
+    arrays: list[bytes] = []
+
+    def node(value: Value) -> _Node:
+        if type(value) is np.ndarray and value.dtype in _CODES:
+            if value.nbytes > MAX_ARRAYS:
+                raise Oversized(f"it holds more than {MAX_ARRAYS >> 20} MB of numbers")
+            arrays.append(value.tobytes())
+            return _Array(_CODES[value.dtype], value.shape)
+        match value:
+            case np.generic():
+                return node(value.item())
+            case None | int() | float():
+                return value
+            case str():
+                return value.encode(errors="replace").decode()
+            case list():
+                return _List([node(item) for item in value])
+            case tuple():
+                return _Tuple([node(item) for item in value])
+            case dict():
+                return _Dict([(node(key), node(item)) for key, item in value.items()])
+            case complex():
+                return _Complex(value.real, value.imag)
+            case Opaque():
+                return _Opaque(value.type)
+        if callable(value):
+            return _Handle(export(value))
+        raise TypeError(
+            f"a {type(value).__name__} cannot be an input; use numbers, text, numeric arrays, functions, "
+            "and lists, tuples and dicts of these"
+        )
+
+    structure = msgspec.msgpack.encode(node(value))
+    if len(structure) > MAX_STRUCTURE or sum(map(len, arrays)) > MAX_ARRAYS:
+        raise Oversized(f"it takes more than {MAX_ARRAYS >> 20} MB as arrays, or 1 MB as lists and text")
+    return Packed(structure, b"".join(arrays))
+
+
+def unpack(packed: Packed, adopt: Callable[[int], Function]) -> Value:
+    """Decodes a value from anyone. `adopt` makes the stand-in for a function that stayed behind."""
+    offset = hollow = 0
+
+    def array(node: _Array) -> Value:
+        nonlocal offset, hollow
+        flat = np.frombuffer(packed.arrays, node.dtype, math.prod(node.shape), offset)
+        offset += flat.nbytes
+        # An empty array costs no bytes, yet a loop over it may have any number of rows.
+        hollow += 0 if flat.size else math.prod(n or 1 for n in node.shape)
+        if hollow > MAX_ITEMS:
+            raise Garbled("an empty array is too long")
+        return (flat.view(np.uint8) != 0 if node.dtype == "?" else flat.copy()).reshape(node.shape)
+
+    def value(node: _Node, depth: int) -> Value:
+        if depth > MAX_DEPTH + 3:
+            raise Garbled("the value is nested too deep")
+        match node:
+            case _Array():
+                return array(node)
+            case _List():
+                return [value(item, depth + 1) for item in node.items]
+            case _Tuple():
+                return tuple([value(item, depth + 1) for item in node.items])
+            case _Dict():
+                return {value(key, depth + 1): value(item, depth + 1) for key, item in node.items}
+            case _Complex():
+                return complex(node.real, node.imag)
+            case _Handle():
+                return adopt(node.number)
+            case _Opaque():
+                return Opaque(node.name)
+        return node
+
+    try:
+        return value(_DECODER.decode(packed.structure), 0)
+    except (msgspec.MsgspecError, ValueError, TypeError, OverflowError, RecursionError) as error:
+        raise Garbled(str(error)) from None

@@ -1,0 +1,106 @@
+"""Finds the work among a submission's files: the program to grade, and the name written in it."""
+
+import ast
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from grader.program import Program, Unreadable, read_program, stem
+from grader.sheet.outline import Sheet
+from grader.text import clip
+from grader.worker.statements import statements
+
+_DOCUMENTS = (".pdf", ".png", ".jpg", ".jpeg", ".heic", ".webp")
+_MAX_PROGRAMS = 100
+
+
+@dataclass(frozen=True)
+class Work:
+    """Without a `program`, the work is on paper only."""
+
+    files: Mapping[str, bytes]
+    program: Program | None
+    notes: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
+
+
+def is_document(name: str) -> bool:
+    return name.lower().endswith(_DOCUMENTS)
+
+
+def find_work(files: Mapping[str, bytes], sheet: Sheet) -> Work:
+    """Of several programs, the one that answers the most exercises. A doubtful choice is flagged."""
+    names = sorted(name for name in files if stem(name) is not None)
+    if len(names) > _MAX_PROGRAMS:
+        raise Unreadable(f"It holds {len(names)} notebooks and modules; the limit is {_MAX_PROGRAMS}.")
+    programs, damaged = [], []
+    for name in names:
+        try:
+            programs.append(read_program(name, files[name]))
+        except Unreadable as error:
+            if files[name].strip() or len(names) == 1 or ".ipynb" in name.lower():
+                damaged.append(str(error))
+    if not names and any(map(is_document, files)):
+        return Work(files, None, flags=("There is no notebook or module, only documents.",))
+    if len(programs) == 1 and not damaged:
+        return Work(files, programs[0])
+    own = {program.name: attempted(program, sheet) for program in programs}
+    if not programs or (damaged and not any(own.values())):
+        found = f", only {clip(', '.join(files), 200)}" if files else ""
+        raise Unreadable(" ".join(damaged) or f"There is no notebook or module{found}.")
+
+    def reach(program: Program) -> dict[str, str]:
+        used = [own[other.name] for other in programs if _uses(program, other)]
+        return {name: code for answers in [*used, own[program.name]] for name, code in answers.items()}
+
+    def rank(program: Program) -> tuple[object, ...]:
+        version = [int(digits) for digits in re.findall(r"\d{1,9}", program.name)]
+        return len(reach(program)), program.is_notebook, version, program.name
+
+    main = max(programs, key=rank)
+    graded = reach(main)
+    rivals = [p.name for p in programs if not _uses(main, p) and own[p.name].items() - graded.items()]
+    flags = [f"{main.name} was graded, but {name} holds other answers." for name in rivals]
+    flags += [f"{main.name} was graded, but {cause}" for cause in damaged]
+    note = f"Of the {len(names)} notebooks and modules, {main.name} answers the most and was graded."
+    return Work(files, main, (note,), tuple(flags))
+
+
+def attempted(program: Program, sheet: Sheet) -> dict[str, str]:
+    """The exercises that a program defines with more than a stub, each with its code in a normal form."""
+    wanted = {exercise.name for exercise in sheet.exercises}
+    found = {}
+    for source, text in program.sources().items():
+        for statement in statements(source, text) if any(name in text for name in wanted) else []:
+            node = statement.node
+            if statement.is_stub or isinstance(node, ast.Import | ast.ImportFrom):
+                continue
+            for name in wanted.intersection(statement.binds):
+                found[name] = statement.code if isinstance(node, SyntaxError) else _normal(node, statement.code)
+    return found
+
+
+def signature(program: Program) -> tuple[str, str]:
+    """The name and email address that the student typed near the top, or empty strings."""
+    top = "\n".join(cell.source[:3000] for cell in program.cells[:3])
+
+    def field(label: str) -> str:
+        match = re.search(rf"^[ \t#*_>-]*{label}[*_ \t]*:(.*)$", top, re.MULTILINE | re.IGNORECASE)
+        return clip(match[1].strip(" \t*_\\.…").removesuffix("<br>").strip(), 100) if match else ""
+
+    address = re.search(r"[\w.+'-]+@[\w-]+(\.[\w-]+)+", field("e-?mail"))
+    return field("name"), address[0].lower() if address else ""
+
+
+def _normal(node: ast.stmt, code: str) -> str:
+    try:
+        return ast.dump(node)
+    except RecursionError:
+        return code
+
+
+def _uses(program: Program, other: Program) -> bool:
+    module = re.escape(stem(PurePosixPath(other.name).name) or "")
+    mention = re.compile(rf"^[ \t]*(?:from|import|%run|exec\b|get_ipython)[^#\n]*\b{module}\b", re.MULTILINE)
+    return other is not program and any(map(mention.search, program.sources().values()))

@@ -1,0 +1,123 @@
+"""Answers the harness's calls to the student's functions."""
+
+import builtins
+import sys
+from contextlib import AbstractContextManager
+from types import FrameType
+from typing import Any, ClassVar
+
+from grader.channel import Channel
+from grader.instruments import INSTRUMENTS
+from grader.messages import MAX_TEXT, Begin, Call, Reply, ToWorker
+from grader.values import Function, Value, plain
+from grader.wire import Packed, pack, unpack
+from grader.worker.errors import describe_error, is_exhaustion, tidy
+from grader.worker.resources import limit_memory
+from grader.worker.supervision import Supervised, reset
+
+
+class Supplied:
+    """A function that the harness passed in. It can be pickled, so it works in a process pool too."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+        self.__name__ = "supplied_function"
+
+    def __call__(self, *args: Value, **kwargs: Value) -> Value:
+        return Calls.current.call_harness(self.number, args, kwargs)
+
+
+class Calls:
+    current: ClassVar["Calls"]
+
+    def __init__(
+        self,
+        channel: Channel[ToWorker],
+        namespace: dict[str, Any],
+        answers: tuple[str, ...],
+        lock: AbstractContextManager[Any],
+    ) -> None:
+        Calls.current = self
+        self._channel = channel
+        self._namespace = namespace
+        self._answers = answers
+        self._lock = lock
+        self._exported: list[Function] = []
+        self._forbid: tuple[str, ...] = ()
+        self._forbidden = ""
+
+    def serve(self) -> Reply | None:
+        """Answers calls until something else arrives: the reply to a call of ours, or the order to leave."""
+        while isinstance(message := self._channel.receive(), Call):
+            self._channel.send(self._answer(message))
+        return message if isinstance(message, Reply) else None
+
+    def call_harness(self, number: int, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
+        call = Call(number, self._pack((tuple(map(plain, args)), {k: plain(v) for k, v in kwargs.items()})))
+        with self._lock:
+            self._channel.send(call)
+            reply = self.serve()
+        assert reply
+        if reply.error:
+            raise getattr(builtins, reply.error.builtin_type, ValueError)(reply.error.message)
+        assert reply.outcome
+        return unpack(reply.outcome, Supplied)
+
+    def _answer(self, call: Call) -> Reply:
+        if call.begin:
+            self._begin(call.begin)
+        outcome, changed = None, False
+        with Supervised() as run:
+            arguments = args, kwargs = unpack(call.arguments, Supplied)
+            outer = sys.gettrace()
+            sys.settrace(self._notice_forbidden if self._forbid else None)
+            try:
+                outcome = self._pack(plain(self._call(call, args, kwargs)))
+            finally:
+                sys.settrace(outer)
+            changed = call.begin is not None and _changed(arguments, call.arguments)
+        return Reply(
+            outcome,
+            describe_error(run.error) if run.error else None,
+            run.printed and tidy(run.printed, MAX_TEXT),
+            changed,
+            self._forbidden,
+            bool(run.error and is_exhaustion(run.error)),
+        )
+
+    def _begin(self, begin: Begin) -> None:
+        self._exported.clear()
+        self._forbid, self._forbidden = begin.forbid, ""
+        limit_memory(begin.memory_mb)
+        reset()
+
+    def _call(self, call: Call, args: tuple[Value, ...], kwargs: dict[str, Value]) -> object:
+        target = self._exported[call.target] if isinstance(call.target, int) else self._namespace[call.target]
+        if call.target in self._answers and not callable(target):
+            return target
+        return INSTRUMENTS[call.instrument](target, *args) if call.instrument else target(*args, **kwargs)
+
+    def _pack(self, value: Value) -> Packed:
+        def export(function: Function) -> int:
+            self._exported.append(function)
+            return len(self._exported) - 1
+
+        return pack(value, export)
+
+    def _notice_forbidden(self, frame: FrameType, event: str, argument: object) -> None:
+        """Sees every Python call. Running a forbidden module's code is using it, unless to import it."""
+        module = str(frame.f_globals.get("__name__"))
+        if self._forbidden or not module.startswith(self._forbid) or frame.f_code.co_name == "__getattr__":
+            return
+        caller: FrameType | None = frame
+        while caller and not caller.f_code.co_filename.startswith("<frozen importlib"):
+            caller = caller.f_back
+        if caller is None:
+            self._forbidden = next((name for name in self._forbid if f"{module}.".startswith(f"{name}.")), "")
+
+
+def _changed(arguments: Value, original: Packed) -> bool:
+    try:
+        return pack(arguments, lambda function: getattr(function, "number", -1)) != original
+    except (TypeError, ValueError, OverflowError, RecursionError):
+        return True

@@ -1,0 +1,101 @@
+"""A submission's process from start to end: copy the files, load the code, then serve calls."""
+
+import multiprocessing
+import os
+import socket
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, NoReturn
+
+import msgspec
+
+from grader.channel import Channel
+from grader.messages import File, Load, Ready, ToWorker
+from grader.worker import rehearsal, supervision
+from grader.worker.calls import Calls
+from grader.worker.errors import private_paths
+from grader.worker.loader import Loader
+from grader.worker.plan import Plan
+from grader.worker.resources import limit_memory, set_hard_limits
+
+_DECODER: msgspec.msgpack.Decoder[ToWorker] = msgspec.msgpack.Decoder(ToWorker)
+_RENEWED = 117
+
+
+def live(link: socket.socket, plan: Plan, scratch: Path, confine: Callable[[], None] = lambda: None) -> NoReturn:
+    channel = Channel(link, _DECODER)
+    set_hard_limits(plan.most_memory_mb, plan.limits.scratch_mb)
+    confine()
+    _move_in(scratch)
+    channel.send(Ready(renewable=False))
+    try:
+        loader, request = _unpack_submission(channel, plan, scratch / "submission")
+        lock: AbstractContextManager[Any] = threading.RLock()
+        if plan.forks:
+            multiprocessing.set_start_method("fork", force=True)
+            lock = multiprocessing.RLock()
+        if plan.rehearse_packages is not None:
+            rehearsal.rehearse(plan.rehearse_packages, plan.readable, scratch)
+        supervision.prepare()
+        limit_memory(plan.limits.memory_mb)
+        channel.send(loader.load())
+        # A fork would leave the threads behind, and with them any pool that the answers use.
+        renewable = plan.forks and threading.active_count() == 1 and _fork_workers()
+        channel.send(Ready(renewable))
+        Calls(channel, vars(loader.module), request.answers, lock).serve()
+        os._exit(_RENEWED)
+    finally:
+        os._exit(1)
+
+
+def _move_in(scratch: Path) -> None:
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for stream in (0, 1, 2):
+        os.dup2(nowhere, stream)
+    (scratch / "tmp").mkdir()
+    tempfile.tempdir = str(scratch / "tmp")
+    os.environ.update(HOME=str(scratch), USERPROFILE=str(scratch), MPLCONFIGDIR=str(scratch / "matplotlib"))
+    os.environ.update(dict.fromkeys(["TMPDIR", "TEMP", "TMP"], tempfile.tempdir))
+    private_paths()
+    sys.dont_write_bytecode = True
+
+
+def _unpack_submission(channel: Channel[ToWorker], plan: Plan, root: Path) -> tuple[Loader, Load]:
+    while isinstance(message := channel.receive(), File):
+        (root / message.path).parent.mkdir(parents=True, exist_ok=True)
+        with (root / message.path).open("ab") as file:
+            file.write(message.content)
+    assert isinstance(message, Load)
+    folder = (root / message.main).parent
+    folder.mkdir(parents=True, exist_ok=True)
+    _link_data(Path(plan.data), folder / "data")
+    os.chdir(folder)
+    sys.argv = [Path(message.main).name]
+    sys.path[:0] = dict.fromkeys([str(folder), str(root)])
+    return Loader(message, root, channel.send), message
+
+
+def _link_data(public: Path, folder: Path) -> None:
+    """Fills in the public data around any files of the student's own."""
+    for file in public.rglob("*"):
+        target = folder / file.relative_to(public)
+        if file.is_file() and not target.exists() and not folder.is_file():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            (os.link if sys.platform == "win32" else os.symlink)(file, target)
+
+
+def _fork_workers() -> bool:
+    """Returns in each new worker. The parent stays as loading left it, and dies the way a worker dies."""
+    assert sys.platform != "win32"
+    try:
+        while worker := os.fork():
+            code = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
+            if code != _RENEWED:
+                os._exit(code if code >= 0 else 128 - code)
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,190 @@
+"""Runs a submission's top level, statement by statement, and keeps track of its answers."""
+
+import __future__
+
+import ast
+import builtins
+import linecache
+import os
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from grader.messages import (
+    MAX_NAMES,
+    MAX_PROBLEMS,
+    MAX_TEXT,
+    Definition,
+    Dying,
+    Error,
+    Load,
+    Loaded,
+    Message,
+    Problem,
+    Running,
+)
+from grader.program import read_program
+from grader.worker.errors import SOURCES, describe_error, is_exhaustion, tidy
+from grader.worker.shell import Shell
+from grader.worker.statements import Statement, statements
+from grader.worker.supervision import Interrupted, Supervised
+
+_UNBOUND = object()
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a graded name stands for, and the statement that made it."""
+
+    value: object
+    statement: Statement
+    is_stub: bool
+    is_borrowed: bool
+    replaces_another: bool
+
+
+class Loader:
+    """Also an import hook, so that the submission's helper modules load in the same forgiving way."""
+
+    def __init__(self, request: Load, root: Path, send: Callable[[Message], None]) -> None:
+        self.module = ModuleType("__main__" if request.is_notebook else "submission")
+        self._request = request
+        self._root = root
+        self._send: Callable[[Message], None] | None = send
+        self._stopped = dict(request.stopped)
+        self._answers: dict[ModuleType, dict[str, Answer]] = {}
+        self._problems: dict[Statement, Problem] = {}
+        self._running: list[Statement] = []
+        self._files_being_run: list[Path] = []
+
+    def load(self) -> Loaded:
+        self.module.__file__ = str(self._root / self._request.main)
+        sys.modules[self.module.__name__] = self.module
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
+        shell = Shell(self._run_file)
+        vars(builtins).update(get_ipython=lambda: shell, display=lambda *shown, **options: print(*shown))
+        self._run_sources(self._request.sources, self.module)
+        self._send = None
+        answers = self._answers.get(self.module, {})
+        return Loaded(
+            {name: _definition(answer) for name, answer in answers.items()},
+            # Syntax errors come first, so that a long run of failing experiments cannot crowd them out.
+            tuple(sorted(self._problems.values(), key=lambda p: p.kind != "syntax")[:MAX_PROBLEMS]),
+            tuple(tidy(str(name)) for name in list(vars(self.module))[-MAX_NAMES:]),
+        )
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path, target)
+        if spec and isinstance(spec.loader, SourceFileLoader):
+            file = Path(os.path.normpath(spec.loader.path))
+            if file.is_relative_to(self._root):
+                vars(spec.loader)["exec_module"] = lambda module: self._run_sources(self._read(file), module)
+        return spec
+
+    def _read(self, path: Path) -> dict[str, str]:
+        name = Path(os.path.relpath(path, self._root)).as_posix()
+        return read_program(name, path.read_bytes()).sources(is_main=False)
+
+    def _run_file(self, path: Path) -> None:
+        if path not in self._files_being_run:
+            self._files_being_run.append(path)
+            try:
+                self._run_sources(self._read(path), self.module)
+            finally:
+                self._files_being_run.pop()
+
+    def _run_sources(self, sources: dict[str, str], module: ModuleType) -> None:
+        failed = []
+        for source, text in sources.items():
+            SOURCES.add(source)
+            linecache.cache[source] = len(text), None, [f"{line}\n" for line in text.split("\n")], source
+            failed += [statement for statement in statements(source, text) if not self._run(statement, module)]
+        # Cells may stand in another order than they were run in.
+        while retry := next((s for s in failed if self._came_too_early(s, module)), None):
+            missing = self._problems.pop(retry).error.missing_name
+            if self._run(retry, module) or self._problems[retry].error.missing_name == missing:
+                failed.remove(retry)
+
+    def _came_too_early(self, statement: Statement, module: ModuleType) -> bool:
+        problem = self._problems[statement]
+        if problem.error.missing_name not in vars(module) or not problem.binds:
+            return False
+        stubs = {name for name, answer in self._answers[module].items() if answer.is_stub}
+        return all(name in stubs or name not in vars(module) for name in problem.binds)
+
+    def _run(self, statement: Statement, module: ModuleType) -> bool:
+        if isinstance(statement.node, SyntaxError):
+            return self._fail(statement, "syntax", describe_error(statement.node))
+        if reason := self._stopped.get(statement.place):
+            return self._fail(statement, "stopped", Error("", reason))
+        self._announce(statement)
+        self._running.append(statement)
+        # Annotations stay unevaluated, since one that names a missing package would cost the whole function.
+        flags = __future__.annotations.compiler_flag
+        with Supervised() as run:
+            exec(compile(ast.Module([statement.node], []), statement.place.source, "exec", flags), vars(module))
+        self._running.pop()
+        if self._send and run.error and is_exhaustion(run.error):
+            self._send(Dying(tidy(f"used up its memory, space or processes ({type(run.error).__name__})")))
+            os._exit(1)
+        if self._running:
+            self._announce(self._running[-1])
+        self._keep_answers(statement, module)
+        if isinstance(run.error, Interrupted):
+            return self._fail(statement, "stopped", Error("", "ran out of time"))
+        if run.error:
+            kind = "syntax" if isinstance(run.error, SyntaxError) else "error"
+            return self._fail(statement, kind, describe_error(run.error))
+        return True
+
+    def _announce(self, statement: Statement) -> None:
+        if self._send:
+            self._send(Running(statement.place))
+
+    def _fail(self, statement: Statement, kind: Any, error: Error) -> bool:
+        line = linecache.getline(statement.place.source, statement.place.line).strip()
+        binds = tuple(map(tidy, statement.binds[:MAX_NAMES]))
+        self._problems[statement] = Problem(kind, statement.place, tidy(line), error, binds)
+        return False
+
+    def _keep_answers(self, statement: Statement, module: ModuleType) -> None:
+        """Notes each graded name that the statement bound, and undoes what would lose an answer."""
+        namespace, answers = vars(module), self._answers.setdefault(module, {})
+        for name in self._request.functions + self._request.answers:
+            value, old = namespace.get(name, _UNBOUND), answers.get(name)
+            if value is (old.value if old else _UNBOUND):
+                continue
+            others = [found[name] for found in self._answers.values() if name in found]
+            origin = next((other for other in others if other.value is value and callable(value)), None)
+            new = Answer(
+                value,
+                origin.statement if origin else statement,
+                origin.is_stub if origin else statement.is_stub or value is None or value is ...,
+                bool(self._files_being_run) or isinstance(statement.node, ast.Import | ast.ImportFrom),
+                bool(old and not old.is_stub),
+            )
+            if old and (value is _UNBOUND or self._would_lose(name, old, new)):
+                namespace[name] = old.value
+            else:
+                answers[name] = new
+
+    def _would_lose(self, name: str, old: Answer, new: Answer) -> bool:
+        if old.is_stub:
+            return False
+        is_result = not callable(new.value) or new.statement.calls_what_it_binds(name)
+        if is_result and name in self._request.functions and callable(old.value):
+            return True
+        return new.is_stub or (new.is_borrowed and not old.is_borrowed)
+
+
+def _definition(answer: Answer) -> Definition:
+    return Definition(
+        "stub" if answer.is_stub else "function" if callable(answer.value) else "value",
+        answer.statement.place,
+        tidy(answer.statement.code, MAX_TEXT),
+        answer.replaces_another,
+    )

@@ -1,0 +1,155 @@
+"""Splits a cell or a module into top-level statements, so that each can fail on its own."""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from grader.messages import Place
+
+IPYTHON_SYNTAX = re.compile(r"^[ \t]*(?:[%!?]|>>> )|=[ \t]*[%!]|\?$|\A\n*[ \t]+\S", re.MULTILINE)
+
+_STARTS_STATEMENT = re.compile(r"(?!(?:else|elif|except|finally)\b)[^\s#)\]}]")
+_STARTS_DEFINITION = re.compile(r"(?:async +)?(?:def|class) +(\w+)|(\w+) *=(?!=)")
+_UNFINISHED = ("never closed", "unterminated triple-quoted", "unexpected EOF")
+_MAGICS_THAT_RUN_THEIR_CELL = {"time", "capture", "prun", "px", "debug"}
+
+
+@dataclass(frozen=True)
+class Statement:
+    place: Place
+    code: str
+    node: ast.stmt | SyntaxError
+
+    @property
+    def binds(self) -> tuple[str, ...]:
+        if isinstance(self.node, SyntaxError):
+            found = filter(None, map(_STARTS_DEFINITION.match, self.code.split("\n")))
+            return tuple(match[1] or match[2] for match in found)
+        return tuple(_bound(self.node))
+
+    @property
+    def is_stub(self) -> bool:
+        """Whether this still is what the template had, or does as little."""
+        if isinstance(self.node, ast.Assign) and isinstance(self.node.value, ast.Constant):
+            return self.node.value.value in (None, ...)
+        return isinstance(self.node, ast.FunctionDef) and all(map(_is_placeholder, self.node.body))
+
+    def calls_what_it_binds(self, name: str) -> bool:
+        """As `error_rate = error_rate(...)` does."""
+        match self.node:
+            case ast.Assign(value=ast.Call(func=ast.Name(called))):
+                return called == name
+        return False
+
+
+def statements(source: str, text: str, offset: int = 0) -> Iterator[Statement]:
+    lines = text.split("\n")
+    for start, end, parsed in _blocks(lines):
+        if isinstance(parsed, SyntaxError):
+            line = min(start + (parsed.lineno or 1), end)
+            yield Statement(Place(source, offset + line), "\n".join(lines[start:end]), parsed)
+            continue
+        for node in parsed.body:
+            first = min([node.lineno, *(d.lineno for d in getattr(node, "decorator_list", []))])
+            code = "\n".join(lines[start + first - 1 : start + (node.end_lineno or first)])
+            if offset + start:
+                ast.increment_lineno(node, offset + start)
+            if (body := _wrapped_cell(node)) is not None:
+                yield from statements(source, body, node.lineno)
+                continue
+            for single in _one_import_each(node):
+                yield Statement(Place(source, offset + start + first, single.col_offset), code, single)
+
+
+def _blocks(lines: list[str]) -> Iterator[tuple[int, int, ast.Module | SyntaxError]]:
+    """Runs of lines with their syntax tree. An error costs only the statement that holds it."""
+    if isinstance(whole := _parse(lines), ast.Module):
+        yield 0, len(lines), whole
+        return
+    starts = [i for i, line in enumerate(lines) if _STARTS_STATEMENT.match(line)]
+    bounds = [i for before, i in pairwise([0, *starts]) if i and not lines[before].startswith("@")]
+    start, ends = 0, [*bounds, len(lines)]
+    while ends:
+        end, parsed = _block(lines, start, ends)
+        yield start, end, parsed
+        start, ends = end, ends[ends.index(end) + 1 :]
+
+
+def _block(lines: list[str], start: int, ends: list[int]) -> tuple[int, ast.Module | SyntaxError]:
+    """A statement may go on in the first column, inside brackets or a string. A broken one ends at a `def`."""
+    broken = None
+    sealed = False
+    for end in ends:
+        if isinstance(parsed := _parse(lines[start:end]), ast.Module):
+            return end, parsed
+        if not sealed:
+            broken = end, parsed
+            sealed = "triple-quoted" not in parsed.msg or "".join(lines[end : end + 1]).startswith(("def ", "@"))
+        if not any(sign in parsed.msg for sign in _UNFINISHED):
+            break
+    assert broken
+    return broken
+
+
+def _parse(lines: list[str]) -> ast.Module | SyntaxError:
+    text = "\n".join(lines)
+    try:
+        try:
+            return ast.parse(text)
+        except SyntaxError:
+            if not IPYTHON_SYNTAX.search(text):
+                raise
+        from IPython.core.inputtransformer2 import TransformerManager
+
+        # IPython drops leading blank lines, which would shift every line number.
+        blank = next(i for i, line in enumerate(lines) if line.strip())
+        return ast.parse("\n" * blank + TransformerManager().transform_cell(text))
+    except SyntaxError as error:
+        return error
+    except (ValueError, RuntimeError, MemoryError) as error:
+        return SyntaxError(str(error))
+
+
+def _wrapped_cell(node: ast.stmt) -> str | None:
+    match node:
+        case ast.Expr(
+            ast.Call(ast.Attribute(attr="run_cell_magic"), [ast.Constant(name), _, ast.Constant(str(body))])
+        ) if name in _MAGICS_THAT_RUN_THEIR_CELL:
+            return body
+    return None
+
+
+def _one_import_each(node: ast.stmt) -> list[ast.stmt]:
+    if isinstance(node, ast.Import):
+        return [ast.copy_location(ast.Import([alias]), alias) for alias in node.names]
+    if isinstance(node, ast.ImportFrom):
+        return [ast.copy_location(ast.ImportFrom(node.module, [a], node.level), a) for a in node.names]
+    return [node]
+
+
+def _bound(node: ast.AST) -> Iterator[str]:
+    match node:
+        case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+            yield name
+        case ast.alias(name, asname):
+            yield asname or name.partition(".")[0]
+        case ast.Name(name, ast.Store()):
+            yield name
+        case ast.Lambda() | ast.comprehension():
+            pass
+        case _:
+            for child in ast.iter_child_nodes(node):
+                yield from _bound(child)
+
+
+def _is_placeholder(node: ast.stmt) -> bool:
+    match node:
+        case ast.Pass() | ast.Expr(ast.Constant()) | ast.Return(None):
+            return True
+        case ast.Return(ast.Constant(value)):
+            return value is None or value is ...
+        case ast.Raise(ast.Name("NotImplementedError") | ast.Call(ast.Name("NotImplementedError"))):
+            return True
+    return False

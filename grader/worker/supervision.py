@@ -1,0 +1,97 @@
+"""Runs a piece of student code: seeded, interruptible, and with its output cut as it is produced."""
+
+import io
+import os
+import random
+import signal
+import sys
+import warnings
+from types import FrameType, TracebackType
+from typing import Self
+
+import numpy as np
+
+from grader.messages import MAX_TEXT
+
+_entropy = random.Random()
+
+
+class Interrupted(BaseException):
+    """The harness says that time is up."""
+
+
+class Printed(io.RawIOBase):
+    def __init__(self) -> None:
+        self.start = b""
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: bytes) -> int:  # type: ignore[override]
+        if len(self.start) <= MAX_TEXT:
+            self.start += data[: MAX_TEXT + 1]
+        return len(data)
+
+    def close(self) -> None:
+        """Stays open, because a logging handler may outlive the call that made it."""
+
+    def fileno(self) -> int:
+        return 1
+
+
+class Supervised:
+    """A context that holds back whatever its body raises, and keeps it as `error`."""
+
+    depth = 0
+
+    def __enter__(self) -> Self:
+        self.error: BaseException | None = None
+        self._printed = Printed()
+        self._outer = sys.stdout, sys.stderr
+        self._process = os.getpid()
+        sys.stdout = sys.stderr = io.TextIOWrapper(self._printed, "utf-8", "replace", write_through=True)
+        Supervised.depth += 1
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> bool:
+        Supervised.depth -= 1
+        if os.getpid() != self._process:
+            os._exit(0)  # A child that the student forked must not answer for its parent.
+        sys.stdout, sys.stderr = self._outer
+        self.error = error
+        return True
+
+    @property
+    def printed(self) -> str:
+        return self._printed.start.decode(errors="replace")
+
+
+def prepare() -> None:
+    """Once in each process, before any student code."""
+    if sys.platform != "win32":
+        signal.signal(signal.SIGXCPU, _interrupt)
+    # Every NumPy generator that is made without a seed asks this function for one.
+    vars(np.random.bit_generator)["randbits"] = _entropy.getrandbits
+    seed = random.Random.seed
+    type.__setattr__(
+        random.Random,
+        "seed",
+        lambda self, a=None, version=2: seed(self, _entropy.getrandbits(64) if a is None else a, version),
+    )
+    # A thread left spinning would otherwise hold up every call by 5 ms.
+    sys.setswitchinterval(2e-4)
+    reset()
+
+
+def reset() -> None:
+    """Before each case: the same random numbers and error handling, whatever ran before."""
+    _entropy.seed(0)
+    random.seed(0)
+    np.random.seed(0)
+    np.seterr(all="ignore")
+    warnings.simplefilter("ignore")
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    if Supervised.depth and frame and frame.f_globals is not globals():
+        raise Interrupted

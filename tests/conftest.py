@@ -1,0 +1,55 @@
+import os
+import shutil
+
+from grader.threads import ONE_THREAD
+
+os.environ.update(ONE_THREAD)
+
+import pytest
+from hypothesis import settings
+
+from grader.course import find_course
+from grader.key import build_key
+from grader.marking.confined import confined_marker
+from grader.sandbox.canary import tiers
+from grader.sandbox.launch import best_launcher
+from grader.sheet.loading import load_reference
+from grader.work import find_work
+from tests.support import TOY_COURSE, as_bytes
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def launcher():
+    with best_launcher() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def toy_key():
+    return build_key(load_reference(TOY_COURSE / "reference" / "toy"), "a secret")
+
+
+@pytest.fixture(scope="session")
+def marker(launcher, toy_key):
+    return confined_marker(toy_key, launcher, find_course(TOY_COURSE), [], sandbox=bool(tiers()))
+
+
+@pytest.fixture
+def mark(marker):
+    """Marks a made-up submission, given as one file's content or as contents by name."""
+
+    def mark(files, name=None, marker=marker):
+        if not isinstance(files, dict):
+            files = {name or ("work.ipynb" if files.startswith("{") else "work.py"): files}
+        return marker.mark(find_work({name: as_bytes(content) for name, content in files.items()}, marker.key.sheet))
+
+    return mark
+
+
+@pytest.fixture
+def course(tmp_path):
+    """A copy of the toy course, whose one sheet is named `toy`."""
+    return shutil.copytree(TOY_COURSE, tmp_path / "course")
