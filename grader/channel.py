@@ -8,7 +8,8 @@ from typing import Generic, TypeVar
 import msgspec
 
 from grader.messages import Message
-from grader.wire import MAX_ARRAYS, Garbled
+from grader.values import MAX_ARRAYS
+from grader.wire import Garbled
 
 M = TypeVar("M")
 

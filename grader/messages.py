@@ -84,6 +84,7 @@ class Load(Message, frozen=True):
     is_notebook: bool
     functions: tuple[str, ...]
     answers: tuple[str, ...]
+    aliases: dict[str, str]
     stopped: tuple[tuple[Place, str], ...] = ()
 
 

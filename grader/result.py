@@ -46,6 +46,7 @@ class Mark(Struct, frozen=True):
     definition: Definition | None = None
     curves: tuple[Curve, ...] = ()
     missing_package: str = ""
+    similar_name: str = ""
 
 
 class Result(Struct, frozen=True):

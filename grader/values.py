@@ -19,6 +19,7 @@ Function: TypeAlias = Callable[..., Any]
 
 MAX_DEPTH = 20
 MAX_ITEMS = 1_000_000
+MAX_ARRAYS = 64 * 2**20
 _LONG_LIST = 64
 _WIDEST = {"b": np.bool_, "i": np.int64, "u": np.uint64, "f": np.float64, "c": np.complex128}
 
@@ -51,16 +52,18 @@ def plain(value: object) -> Value:
     def convert(value: Any, depth: int) -> Value:
         if value is None or type(value) in (bool, float, str):
             return value
-        if isinstance(value, str):
-            return str.__str__(value)
         if isinstance(value, int):
             return int(value) if abs(value) < 2**63 else _number(value)
+        if isinstance(value, str):
+            return str.__str__(value)
         if hasattr(value, "toarray") and not callable(value):
             value = value.toarray()
         if hasattr(value, "__array__") and not callable(value):
             array = np.asarray(np.where(value.mask, np.nan, value.data) if _is_masked(value) else value)
             if array.dtype.kind not in _WIDEST:
                 return members(array, depth) if array.ndim else members([array.item()], depth)[0]
+            if array.size * 8 > MAX_ARRAYS:
+                raise Oversized(f"it holds more than {MAX_ARRAYS >> 20} MB of numbers")
             array = array.astype(_WIDEST[array.dtype.kind])
             return array if array.ndim else array.item()
         if isinstance(value, Mapping):

@@ -8,11 +8,10 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from grader.values import MAX_DEPTH, MAX_ITEMS, Function, Opaque, Oversized, Value
+from grader.values import MAX_ARRAYS, MAX_DEPTH, MAX_ITEMS, Function, Opaque, Oversized, Value
 
 # A byte of structure can become 50 bytes of Python objects, so it has a lower limit than the arrays' content.
 MAX_STRUCTURE = 2**20
-MAX_ARRAYS = 64 * 2**20
 
 Dtype = Literal["?", "b", "B", "h", "H", "i", "I", "q", "Q", "e", "f", "d", "F", "D"]
 _CODES = {np.dtype(code): code for code in get_args(Dtype)}
@@ -67,8 +66,6 @@ def pack(value: Value, export: Callable[[Function], int]) -> Packed:
 
     def node(value: Value) -> _Node:
         if type(value) is np.ndarray and value.dtype in _CODES:
-            if value.nbytes > MAX_ARRAYS:
-                raise Oversized(f"it holds more than {MAX_ARRAYS >> 20} MB of numbers")
             arrays.append(value.tobytes())
             return _Array(_CODES[value.dtype], value.shape)
         match value:

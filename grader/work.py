@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from grader.program import Program, Unreadable, read_program, stem
@@ -17,12 +17,13 @@ _MAX_PROGRAMS = 100
 
 @dataclass(frozen=True)
 class Work:
-    """Without a `program`, the work is on paper only."""
+    """Without a `program`, the work is on paper only. `aliases` are the other names that a TA has accepted."""
 
     files: Mapping[str, bytes]
     program: Program | None
     notes: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
+    aliases: Mapping[str, str] = field(default_factory=dict)
 
 
 def is_document(name: str) -> bool:
@@ -50,9 +51,16 @@ def find_work(files: Mapping[str, bytes], sheet: Sheet) -> Work:
         found = f", only {clip(', '.join(files), 200)}" if files else ""
         raise Unreadable(" ".join(damaged) or f"There is no notebook or module{found}.")
 
+    imports = {program.name: _imported(program, programs) for program in programs}
+
+    def used(program: Program) -> list[str]:
+        found = [program.name]
+        for name in found:
+            found += sorted(imports[name] - set(found))
+        return found
+
     def reach(program: Program) -> dict[str, str]:
-        used = [own[other.name] for other in programs if _uses(program, other)]
-        return {name: code for answers in [*used, own[program.name]] for name, code in answers.items()}
+        return {name: code for file in reversed(used(program)) for name, code in own[file].items()}
 
     def rank(program: Program) -> tuple[object, ...]:
         version = [int(digits) for digits in re.findall(r"\d{1,9}", program.name)]
@@ -60,7 +68,7 @@ def find_work(files: Mapping[str, bytes], sheet: Sheet) -> Work:
 
     main = max(programs, key=rank)
     graded = reach(main)
-    rivals = [p.name for p in programs if not _uses(main, p) and own[p.name].items() - graded.items()]
+    rivals = [p.name for p in programs if p.name not in used(main) and own[p.name].items() - graded.items()]
     flags = [f"{main.name} was graded, but {name} holds other answers." for name in rivals]
     flags += [f"{main.name} was graded, but {cause}" for cause in damaged]
     note = f"Of the {len(names)} notebooks and modules, {main.name} answers the most and was graded."
@@ -85,12 +93,12 @@ def signature(program: Program) -> tuple[str, str]:
     """The name and email address that the student typed near the top, or empty strings."""
     top = "\n".join(cell.source[:3000] for cell in program.cells[:3])
 
-    def field(label: str) -> str:
+    def typed(label: str) -> str:
         match = re.search(rf"^[ \t#*_>-]*{label}[*_ \t]*:(.*)$", top, re.MULTILINE | re.IGNORECASE)
         return clip(match[1].strip(" \t*_\\.…").removesuffix("<br>").strip(), 100) if match else ""
 
-    address = re.search(r"[\w.+'-]+@[\w-]+(\.[\w-]+)+", field("e-?mail"))
-    return field("name"), address[0].lower() if address else ""
+    address = re.search(r"[\w.+'-]+@[\w-]+(\.[\w-]+)+", typed("e-?mail"))
+    return typed("name"), address[0].lower() if address else ""
 
 
 def _normal(node: ast.stmt, code: str) -> str:
@@ -100,7 +108,14 @@ def _normal(node: ast.stmt, code: str) -> str:
         return code
 
 
-def _uses(program: Program, other: Program) -> bool:
-    module = re.escape(stem(PurePosixPath(other.name).name) or "")
-    mention = re.compile(rf"^[ \t]*(?:from|import|%run|exec\b|get_ipython)[^#\n]*\b{module}\b", re.MULTILINE)
-    return other is not program and any(map(mention.search, program.sources().values()))
+def _imported(program: Program, others: list[Program]) -> set[str]:
+    """The files that a program names in a line that imports or runs something."""
+    pattern = r"^[ \t]*(?:from|import|%run|exec\b|get_ipython)[^#\n]*"
+    lines = [line for source in program.sources().values() for line in re.findall(pattern, source, re.MULTILINE)]
+    text = "\n".join(lines)
+    modules = {other.name: PurePosixPath(stem(other.name) or "") for other in others}
+    return {
+        name
+        for name, path in modules.items()
+        if re.search(rf"\b{re.escape(path.parent.name if path.name == '__init__' else path.name)}(?!\w)", text)
+    }

@@ -1,5 +1,6 @@
 import os
 import shutil
+from dataclasses import replace
 
 from grader.threads import ONE_THREAD
 
@@ -53,3 +54,10 @@ def mark(marker):
 def course(tmp_path):
     """A copy of the toy course, whose one sheet is named `toy`."""
     return shutil.copytree(TOY_COURSE, tmp_path / "course")
+
+
+@pytest.fixture(scope="session")
+def patient(launcher, toy_key):
+    """A marker with room for honest work that is heavier than the toy sheet's one second allows."""
+    key = replace(toy_key, sheet=toy_key.sheet.with_timeout(15))
+    return confined_marker(key, launcher, find_course(TOY_COURSE), [], sandbox=bool(tiers()))

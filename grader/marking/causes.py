@@ -31,6 +31,7 @@ class Cause:
     text: str
     package: str = ""
     code: str = ""
+    similar_name: str = ""
 
 
 def why_missing(exercise: Exercise, loaded: Loaded, program: Program, others: set[str]) -> tuple[str, Cause | None]:
@@ -47,7 +48,9 @@ def why_missing(exercise: Exercise, loaded: Loaded, program: Program, others: se
         if cell.kind != "code" and re.search(pattern, cell.source, re.MULTILINE):
             return message, Cause(f"It stands in cell {number}, which is a text cell. Make that a code cell.")
     if similar := similar_name(name, set(loaded.names) - others):
-        return message, Cause(f"There is `{similar}`. If that is the answer, rename it to `{name}`.")
+        return message, Cause(
+            f"There is `{similar}`. If that is the answer, rename it to `{name}`.", similar_name=similar
+        )
     if not program.is_notebook and re.search(rf"^[ \t]+(def +{name}\b|{name} *=[^=])", program.cells[0].source, re.M):
         return message, Cause("It is indented, inside another block. Move it to the top level of the file.")
     return message, None

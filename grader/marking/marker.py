@@ -45,7 +45,7 @@ class Marker:
         # The notebook itself is not copied: its cells travel apart, and its stored outputs count for nothing.
         files = {name: data for name, data in work.files.items() if name != program.name or not program.is_notebook}
         try:
-            with Runner(self.launcher, self.plan, program, files, self.key.sheet.exercises) as runner:
+            with Runner(self.launcher, self.plan, program, files, self.key.sheet.exercises, work.aliases) as runner:
                 trials = self._run(runner, [e for e in exercises if _is_attempted(e, runner.loaded)])
         except Unreadable as error:
             return Result("unreadable", printable(str(error)), program.name)
@@ -84,6 +84,7 @@ class Marker:
             printable(message),
             printable(cause.text) if cause and cause.text != message else None,
             missing_package=cause.package if cause else "",
+            similar_name=cause.similar_name if cause else "",
         )
 
 

@@ -28,6 +28,7 @@ class Runner:
         program: Program,
         files: Mapping[str, bytes],
         exercises: list[Exercise],
+        aliases: Mapping[str, str] | None = None,
     ) -> None:
         sources = program.sources()
         helpers = [data.decode("latin-1") for name, data in files.items() if stem(name) and name != program.name]
@@ -40,6 +41,7 @@ class Runner:
             program.is_notebook,
             tuple(exercise.name for exercise in exercises if not exercise.is_answer),
             tuple(exercise.name for exercise in exercises if exercise.is_answer),
+            dict(aliases or {}),
         )
         self._stopped: dict[Place, str] = {}
         self._loading_seconds = 0.0

@@ -68,8 +68,12 @@ class Loader:
         shell = Shell(self._run_file)
         vars(builtins).update(get_ipython=lambda: shell, display=lambda *shown, **options: print(*shown))
         self._run_sources(self._request.sources, self.module)
-        self._send = None
         answers = self._answers.get(self.module, {})
+        for name, alias in self._request.aliases.items():
+            if alias in answers:
+                answers[name] = answers.pop(alias)
+                vars(self.module)[name] = answers[name].value
+        self._send = None
         return Loaded(
             {name: _definition(answer) for name, answer in answers.items()},
             # Syntax errors come first, so that a long run of failing experiments cannot crowd them out.
@@ -154,7 +158,7 @@ class Loader:
     def _keep_answers(self, statement: Statement, module: ModuleType) -> None:
         """Notes each graded name that the statement bound, and undoes what would lose an answer."""
         namespace, answers = vars(module), self._answers.setdefault(module, {})
-        for name in self._request.functions + self._request.answers:
+        for name in (*self._request.functions, *self._request.answers, *self._request.aliases.values()):
             value, old = namespace.get(name, _UNBOUND), answers.get(name)
             if value is (old.value if old else _UNBOUND):
                 continue
