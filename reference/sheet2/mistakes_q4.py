@@ -15,9 +15,7 @@ def fitted_table(x, y, model):
 
 
 def held_out_probabilities(x, y, model):
-    return np.array(
-        [fitted_table(np.delete(x, i), np.delete(y, i), model)[x[i], y[i]] for i in range(len(x))]
-    )
+    return np.array([fitted_table(np.delete(x, i), np.delete(y, i), model)[x[i], y[i]] for i in range(len(x))])
 
 
 @alternative(joint_table)

@@ -120,9 +120,7 @@ def textbook_derivative(z, lam, mu):
 
 @alternative(huber_loss)
 def example_by_example(w, X, y, lam, mu):
-    return sum(by_the_best_split(w @ row - target, lam, mu) for row, target in zip(X, y, strict=True)) / len(
-        y
-    )
+    return sum(by_the_best_split(w @ row - target, lam, mu) for row, target in zip(X, y, strict=True)) / len(y)
 
 
 @mistake(huber_loss, credit=0.5)
