@@ -1,5 +1,6 @@
-"""Everything that a sheet's author imports."""
+"""Everything that a sheet's author imports, and `check` for students."""
 
+from grader.handout.in_notebook import check
 from grader.sheet.authoring import alternative, answer, exercise, given, mistake, public_data, written
 from grader.sheet.cases import Case, Group, SecretCase
 from grader.sheet.probing import Wrong, numbers, plotted, within_memory, within_seconds
@@ -11,6 +12,7 @@ __all__ = [
     "Wrong",
     "alternative",
     "answer",
+    "check",
     "exercise",
     "given",
     "mistake",

@@ -42,6 +42,7 @@ class Options:
     timeout: float | None = None
     student: str | None = None
     sandbox: bool = True
+    run_all: bool = False
 
 
 def plan_jobs(course: Course, inbox: Path, sheet: str | None, out: Path | None) -> tuple[list[Job], list[Path]]:
@@ -85,7 +86,7 @@ def grade_inbox(
     key = build_key(reference, course.secret_seed(job.sheet))
     if options.timeout:
         key = replace(key, sheet=sheet.with_timeout(options.timeout))
-    marker = confined_marker(key, launcher, course, [job.inbox, job.out], options.sandbox)
+    marker = confined_marker(key, launcher, course, [job.inbox, job.out], options.sandbox, options.run_all)
     with output.staging() as staged:
 
         def grade(submission: Submission) -> Entry:

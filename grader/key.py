@@ -4,7 +4,7 @@ import copy
 import hashlib
 import inspect
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -49,9 +49,12 @@ class Check:
 
 @dataclass(frozen=True)
 class Key:
+    """The public key has no `solutions`, which serve follow-through."""
+
     sheet: Sheet
     checks: dict[str, tuple[Check, ...]]
     data: dict[str, bytes]
+    solutions: dict[str, Function] = field(default_factory=dict)
 
 
 def observe(implementation: Implementation, probe: Function | None, inputs: dict[str, Value]) -> Value:
@@ -61,32 +64,29 @@ def observe(implementation: Implementation, probe: Function | None, inputs: dict
     return Trusted(probe)(implementation, **inputs)
 
 
-def build_key(reference: Reference, secret_seed: str | None, public_seed: str = PUBLIC_SEED) -> Key:
-    """The key for marking or, without a secret seed, the public key for the handout."""
-    checks = {
-        exercise.name: build_checks(reference, exercise, secret_seed, public_seed)
-        for exercise in reference.sheet.exercises
-    }
+def build_key(reference: Reference, secret_seed: str) -> Key:
+    checks = {exercise.name: build_checks(reference, exercise, secret_seed) for exercise in reference.sheet.exercises}
+    solutions = {name: solution.function for name, solution in reference.solutions.items()}
     with blame_author(reference.folder):
-        return Key(reference.sheet, checks, reference.public_data())
+        return Key(reference.sheet, checks, reference.public_data(), solutions)
 
 
 def build_checks(
-    reference: Reference, exercise: Exercise, secret_seed: str | None, public_seed: str = PUBLIC_SEED
+    reference: Reference, exercise: Exercise, secret_seed: str, public_seed: str = PUBLIC_SEED
 ) -> tuple[Check, ...]:
     solution = reference.solutions[exercise.name]
     checks = []
     for group in solution.groups:
         with blame_author(reference.folder, location(solution.function)):
             cases = tuple(_cases(exercise, solution, group, secret_seed, public_seed))
-        mistakes = solution.mistakes if secret_seed is not None and group is solution.groups[0] else []
+        mistakes = solution.mistakes if group is solution.groups[0] else []
         known = tuple(found for mistake in mistakes if (found := _known(mistake, group, cases)))
         checks.append(Check(group.name, group.points, cases, group.probe, group.accept, known))
     return tuple(checks)
 
 
 def _cases(
-    exercise: Exercise, solution: Solution, group: Group, secret_seed: str | None, public_seed: str
+    exercise: Exercise, solution: Solution, group: Group, secret_seed: str, public_seed: str
 ) -> Iterator[KeyCase]:
     def solved(case: Case, label: str, public: bool) -> KeyCase:
         inputs = case.inputs if group.probe else _in_order(solution.function, case)
@@ -100,8 +100,6 @@ def _cases(
 
     public = [case for case in _draw(exercise, group, public_seed) if not isinstance(case, SecretCase)]
     yield from (solved(case, case.label, True) for case in public)
-    if secret_seed is None:
-        return
     if not (marked := _draw(exercise, group, secret_seed)):
         raise Refusal(f"{location(solution.function)}: `{exercise.name}` has a group with no cases. Add one.")
     labels = {case.label for case in public}

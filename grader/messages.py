@@ -77,7 +77,7 @@ class File(Message, frozen=True):
 
 
 class Load(Message, frozen=True):
-    """Run these sources, except for the statements that had to be stopped before."""
+    """Run these sources, except for the statements that had to be `stopped` before."""
 
     main: str
     sources: dict[str, str]
@@ -85,6 +85,8 @@ class Load(Message, frozen=True):
     functions: tuple[str, ...]
     answers: tuple[str, ...]
     aliases: dict[str, str]
+    # Run only what these names need; None runs everything.
+    needed_for: tuple[str, ...] | None
     stopped: tuple[tuple[Place, str], ...] = ()
 
 
@@ -96,6 +98,9 @@ class Loaded(Message, frozen=True):
     definitions: Annotated[dict[Line, Definition], Meta(max_length=MAX_NAMES)]
     problems: Annotated[tuple[Problem, ...], Meta(max_length=MAX_PROBLEMS)]
     names: Names
+    skipped: Annotated[tuple[Place, ...], Meta(max_length=MAX_NAMES)]
+    # The answers that could depend on a skipped statement.
+    uncertain: Names
 
 
 class Ready(Message, frozen=True):
@@ -113,6 +118,8 @@ class Begin(Struct, frozen=True, array_like=True):
 
     forbid: tuple[str, ...]
     memory_mb: float
+    # These names now stand for the handles 0, 1, 2, ...
+    lent: tuple[str, ...] = ()
 
 
 class Call(Message, frozen=True):

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from grader.messages import Definition, Error, Problem
+from grader.messages import Definition, Error, Place, Problem
 
 Status = Literal["graded", "unreadable", "no_submission", "grader_error"]
 Verdict = Literal["passed", "partial", "wrong", "error", "timeout", "missing", "forbidden"]
@@ -33,6 +33,8 @@ class Evidence(Struct, frozen=True):
     actual: tuple[Shown, ...] = ()
     printed: str = ""
     error: Error | None = None
+    snippet: str = ""
+    curves: tuple[Curve, ...] = ()
 
 
 class Mark(Struct, frozen=True):
@@ -47,6 +49,15 @@ class Mark(Struct, frozen=True):
     curves: tuple[Curve, ...] = ()
     missing_package: str = ""
     similar_name: str = ""
+    is_untouched: bool = False
+    has_raised: bool = False
+    # What a probe measured on the public case, such as a table of test errors.
+    readings: tuple[Shown, ...] = ()
+    # The functions that follow-through replaced.
+    follows: tuple[str, ...] = ()
+    # Equal for answers that are wrong in the same way.
+    fingerprint: str = ""
+    looks_memorised: bool = False
 
 
 class Result(Struct, frozen=True):
@@ -58,5 +69,6 @@ class Result(Struct, frozen=True):
     marks: dict[str, Mark] = field(default_factory=dict)
     written: dict[str, str] = field(default_factory=dict)
     problems: tuple[Problem, ...] = ()
+    skipped: tuple[Place, ...] = ()
     notes: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()

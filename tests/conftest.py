@@ -35,7 +35,8 @@ def toy_key():
 
 @pytest.fixture(scope="session")
 def marker(launcher, toy_key):
-    return confined_marker(toy_key, launcher, find_course(TOY_COURSE), [], sandbox=bool(tiers()))
+    """It runs every statement, so that the tests of loading meet the statements that they are about."""
+    return confined_marker(toy_key, launcher, find_course(TOY_COURSE), [], sandbox=bool(tiers()), run_all=True)
 
 
 @pytest.fixture
@@ -60,4 +61,4 @@ def course(tmp_path):
 def patient(launcher, toy_key):
     """A marker with room for honest work that is heavier than the toy sheet's one second allows."""
     key = replace(toy_key, sheet=toy_key.sheet.with_timeout(15))
-    return confined_marker(key, launcher, find_course(TOY_COURSE), [], sandbox=bool(tiers()))
+    return confined_marker(key, launcher, find_course(TOY_COURSE), [], sandbox=bool(tiers()), run_all=True)

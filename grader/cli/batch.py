@@ -26,6 +26,7 @@ def batch(
     timeout: Annotated[float | None, Option(min=0.1, help="Seconds for each exercise and statement.")] = None,
     student: Annotated[str | None, Option(help="Grade only this id, and keep the others' results.")] = None,
     sandbox: Annotated[bool, Option(help="Confine the submissions.")] = True,
+    run_all: Annotated[bool, Option("--run-all", help="Also run the statements that no answer needs.")] = False,
     course: CourseOption = None,
 ) -> None:
     """Grade an inbox, and write a report for each student."""
@@ -40,7 +41,7 @@ def batch(
 
         found = find_course(course, inbox)
         planned, strays = plan_jobs(found, inbox, sheet, out)
-        options = Options(jobs or cores(), timeout, student, sandbox)
+        options = Options(jobs or cores(), timeout, student, sandbox, run_all)
         for job in planned:
             with progress_bar(job.sheet) as progress:
                 book = grade_inbox(found, job, options, launcher, progress)

@@ -8,13 +8,14 @@ from typing import Annotated
 
 import typer
 
-from grader.cli import batch
+from grader.cli import author, batch, doctor, student
 from grader.cli.console import say
 from grader.refusal import Refusal
 from grader.threads import ONE_THREAD
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(batch.batch)
+for command in (student.check, student.pack, batch.batch, author.verify, author.release, doctor.doctor):
+    app.command()(command)
 
 
 def _show_version(asked: bool) -> None:
@@ -32,11 +33,18 @@ def grade(
     """Grades numerical coursework against reference solutions."""
 
 
+def _with_command(arguments: list[str]) -> list[str]:
+    """`grade` and `grade FILE` mean `grade check`."""
+    commands = {command.name or getattr(command.callback, "__name__", "") for command in app.registered_commands}
+    commands |= {group.name or "" for group in app.registered_groups}
+    return arguments if arguments and arguments[0] in {*commands, "--help", "--version"} else ["check", *arguments]
+
+
 def main() -> None:
     os.environ.update(ONE_THREAD)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        app(prog_name="grade")
+        app(_with_command(sys.argv[1:]), prog_name="grade")
     except Refusal as refusal:
         say(str(refusal), error=True)
         sys.exit(2)

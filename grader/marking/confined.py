@@ -22,7 +22,9 @@ _REMEDIES = {
 }
 
 
-def confined_marker(key: Key, launcher: Launcher, course: Course, private: list[Path], sandbox: bool) -> Marker:
+def confined_marker(
+    key: Key, launcher: Launcher, course: Course, private: list[Path], sandbox: bool, run_all: bool = False
+) -> Marker:
     packages = list(key.sheet.packages)
     plan = make_plan(key, launcher, readable_paths(packages, [*course.private_paths, *private]))
     secrets = [course.sheet_folder(key.sheet.name) / "sheet.toml"]
@@ -34,14 +36,18 @@ def confined_marker(key: Key, launcher: Launcher, course: Course, private: list[
                     f"Answers to {key.sheet.name} may rely on {absent}, which is not installed here. "
                     f"Install it beside the grader: {sys.executable} -m pip install {absent}"
                 )
-            return Marker(key, launcher, replace(plan, tier=finding.tier))
+            return Marker(key, launcher, replace(plan, tier=finding.tier), run_all)
         tried.append(f"\n  {finding}")
     if not sandbox:
         raise Refusal(f"Submissions cannot be started on this machine:{''.join(tried)}")
     raise Refusal(
         f"Submissions cannot be confined on this machine, so they could reach your files.{''.join(tried)}\n"
-        f"{_REMEDIES.get(sys.platform, _REMEDIES['darwin'])} To run them unconfined anyway, add --no-sandbox."
+        f"{remedy()} To run them unconfined anyway, add --no-sandbox."
     )
+
+
+def remedy() -> str:
+    return _REMEDIES.get(sys.platform, _REMEDIES["darwin"])
 
 
 def findings(

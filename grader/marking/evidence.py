@@ -1,15 +1,19 @@
 """Lays out a public case for the student: its inputs, and expected beside actual."""
 
+import hashlib
+from pathlib import Path
+
 import numpy as np
 
-from grader.compare import Tolerance, difference, differing, fit, paired
+from grader.compare import Tolerance, choice, difference, differing, fit, paired
+from grader.key import KeyCase
 from grader.marking.trial import Outcome, Trial
 from grader.result import Curve, Evidence, Shown
 from grader.text import clip, printable
-from grader.values import Array, Value, as_array, describe
+from grader.values import Array, Value, as_array, describe, weight
 
 _ROWS, _COLUMNS, _MEMBERS = 12, 8, 8
-_CURVES, _POINTS = 12, 120
+_CURVES, _POINTS, _GRAPH_POINTS = 12, 120, 5
 
 
 def evidence(trial: Trial, outcome: Outcome) -> Evidence:
@@ -27,7 +31,33 @@ def evidence(trial: Trial, outcome: Outcome) -> Evidence:
         tuple(actual),
         printable(outcome.printed),
         outcome.reply.error if outcome.reply else None,
+        _snippet(trial.exercise.name, inputs),
+        _graphs(inputs, outcome) if compared else (),
     )
+
+
+def readings(trial: Trial) -> tuple[Shown, ...]:
+    match trial.outcomes:
+        case [Outcome(KeyCase(public=True), value=dict(measured)), *_] if trial.check.accept:
+            return tuple(_shown(printable(clip(str(name), 40)), measured[name]) for name in [*measured][:_MEMBERS])
+    return ()
+
+
+def fingerprint(trial: Trial) -> str:
+    """A digest of how an answer fails on the public cases, to five digits."""
+
+    def rough(value: Value) -> object:
+        if isinstance(value, tuple) or (array := as_array(value)) is None:
+            return [*map(rough, value)] if isinstance(value, tuple | list) else _brief(value)
+        return [_text(number, 5) for number in (array * 1.0).ravel()[:_POINTS].tolist()]
+
+    public = [outcome for outcome in trial.outcomes if outcome.case.public]
+    if trial.exercise.is_answer or all(outcome.passed for outcome in public):
+        seen: object = [choice(o.value) if isinstance(o.value, str) else rough(o.value) for o in trial.outcomes]
+    else:
+        seen = [rough(o.value) if o.has_value else o.complaint for o in public]
+    is_comparable = all(outcome.has_value or outcome.complaint for outcome in trial.outcomes)
+    return hashlib.sha256(repr(seen).encode()).hexdigest()[:10] if is_comparable else ""
 
 
 def thinned(curves: list[tuple[str, Array]]) -> tuple[Curve, ...]:
@@ -38,6 +68,35 @@ def thinned(curves: list[tuple[str, Array]]) -> tuple[Curve, ...]:
         label = "" if label.startswith("_") else printable(clip(label, 40))
         kept.append(Curve(label, tuple(map(tuple, picked.tolist()))))
     return tuple(kept)
+
+
+def _snippet(name: str, inputs: dict[str, Value]) -> str:
+    """Lines that repeat the call in the handout's folder."""
+
+    def code(value: Value) -> str:
+        if isinstance(value, list | tuple):
+            inner = ", ".join(map(code, value))
+            return f"[{inner}]" if isinstance(value, list) else f"({inner},)"
+        if isinstance(value, np.ndarray | np.generic):
+            return f"np.array({value.tolist()})" if value.ndim else code(value.item())
+        return getattr(value, "__name__", None) or repr(value)
+
+    functions = [value for value in inputs.values() if callable(value)]
+    if not inputs or weight(inputs) > _POINTS or not all(hasattr(function, "__code__") for function in functions):
+        return f'from grader import check\ncheck("{name}")'
+    lines = [f"from checks.{Path(f.__code__.co_filename).stem} import {f.__name__}" for f in functions]
+    lines += [f"{parameter} = {code(value)}" for parameter, value in inputs.items()]
+    return "\n".join([*lines, f"{name}({', '.join(inputs)})"])
+
+
+def _graphs(inputs: dict[str, Value], outcome: Outcome) -> tuple[Curve, ...]:
+    """For a function of each entry of one vector, both results against that vector."""
+    match [value for value in inputs.values() if isinstance(value, np.ndarray)]:
+        case [z] if z.ndim == 1 and len(z) >= _GRAPH_POINTS and np.isrealobj(z):
+            sides = {"expected": fit(outcome.case.expected, z.shape), "yours": fit(outcome.value, z.shape)}
+            found = [(name, np.c_[z, y.real][np.argsort(z)]) for name, y in sides.items() if y is not None]
+            return thinned([(name, xy[np.isfinite(xy).all(axis=1)]) for name, xy in found]) if found[1:] else ()
+    return ()
 
 
 def _members(value: Value) -> list[Shown]:

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 from grader.key import Key
-from grader.marking.causes import why_missing
-from grader.marking.scoring import Setting, score
+from grader.marking.diagnosis import from_kinds, from_signature, from_values
+from grader.marking.follow_through import follow_through
+from grader.marking.repairs import find_repair
+from grader.marking.scoring import Setting, followed, missing, score
 from grader.marking.trial import Trial, run
-from grader.messages import Loaded
+from grader.messages import Load, Loaded
 from grader.program import Program, Unreadable, stem
 from grader.result import Mark, Result
 from grader.sandbox.launch import Launcher, can_fork
@@ -32,38 +34,68 @@ def make_plan(key: Key, launcher: Launcher, readable: tuple[str, ...]) -> Plan:
 
 @dataclass(frozen=True)
 class Marker:
+    """Marks the exercises that its key has checks for. Unless `run_all`, it first runs only what they need."""
+
     key: Key
     launcher: Launcher
     plan: Plan
+    run_all: bool = False
 
     def mark(self, work: Work) -> Result:
-        """Only the exercises that the key has checks for are marked."""
         exercises = [exercise for exercise in self.key.sheet.exercises if exercise.name in self.key.checks]
         if (program := work.program) is None:
             marks = {e.name: Mark("missing", 0, e.points, "No code was handed in.") for e in exercises}
             return Result("graded", marks=marks, notes=work.notes, flags=work.flags)
-        # The notebook itself is not copied: its cells travel apart, and its stored outputs count for nothing.
-        files = {name: data for name, data in work.files.items() if name != program.name or not program.is_notebook}
         try:
-            with Runner(self.launcher, self.plan, program, files, self.key.sheet.exercises, work.aliases) as runner:
-                trials = self._run(runner, [e for e in exercises if _is_attempted(e, runner.loaded)])
+            marks, loaded = self._mark_loaded(work, program, exercises, set(), self.run_all)
+            if doubted := [e for e in exercises if _may_need_more(e.name, marks[e.name], loaded)]:
+                failed = {name for name, mark in marks.items() if mark.status != "passed" or mark.follows}
+                again, loaded = self._mark_loaded(work, program, doubted, failed, run_all=True)
+                marks |= {name: mark for name, mark in again.items() if mark.score >= marks[name].score}
         except Unreadable as error:
             return Result("unreadable", printable(str(error)), program.name)
-        setting = Setting(runner.loaded, _line_counts(program, work), self.key.sheet.limits)
-        marks = {
-            e.name: score(trials[e.name], setting) if e.name in trials else self._missing(e, runner.loaded, program)
-            for e in exercises
-        }
         packages = sorted({mark.missing_package for mark in marks.values()} - {""})
         return Result(
             "graded",
             file=program.name,
             marks=marks,
             written=find_written(program, self.key.sheet),
-            problems=runner.loaded.problems,
+            problems=loaded.problems,
+            skipped=loaded.skipped,
             notes=work.notes,
             flags=(*work.flags, *(f"Marks were lost for want of the module `{name}`." for name in packages)),
         )
+
+    def _mark_loaded(
+        self, work: Work, program: Program, exercises: list[Exercise], failed: set[str], run_all: bool
+    ) -> tuple[dict[str, Mark], Loaded]:
+        """One pass, in a new process. `failed` names what an earlier pass found wanting."""
+        sheet, names = self.key.sheet, tuple(exercise.name for exercise in exercises)
+        load = Load(
+            program.name,
+            program.sources(),
+            program.is_notebook,
+            tuple(exercise.name for exercise in sheet.exercises if not exercise.is_answer),
+            tuple(exercise.name for exercise in sheet.exercises if exercise.is_answer),
+            dict(work.aliases),
+            None if run_all else names,
+        )
+        # A notebook is not copied: its cells travel apart, and its stored outputs count for nothing.
+        files = {name: data for name, data in work.files.items() if name != program.name or not program.is_notebook}
+        with Runner(self.launcher, self.plan, load, files) as runner:
+            setting = Setting(sheet, program, runner.loaded, _line_counts(program, work))
+            trials = self._run(runner, [e for e in exercises if _is_attempted(e, runner.loaded)])
+            marks = {
+                e.name: score(trials[e.name], setting, lambda trial: self._diagnose(trial, runner))
+                if e.name in trials
+                else missing(e, setting)
+                for e in exercises
+            }
+            failed = failed.difference(names) | {name for name, mark in marks.items() if mark.status != "passed"}
+            for name, found in trials.items():
+                if marks[name].status not in ("passed", "forbidden"):
+                    marks[name] = followed(marks[name], *follow_through(self.key, found, failed, runner))
+        return marks, runner.loaded
 
     def _run(self, runner: Runner, exercises: list[Exercise]) -> dict[str, list[Trial]]:
         """Every public case runs before any marked one, so nothing shown can carry a marked value."""
@@ -75,22 +107,24 @@ class Marker:
                         found[n] = run(trial, runner, self.key.sheet.limits, public)
         return trials
 
-    def _missing(self, exercise: Exercise, loaded: Loaded, program: Program) -> Mark:
-        message, cause = why_missing(exercise, loaded, program, {e.name for e in self.key.sheet.exercises})
-        return Mark(
-            "missing",
-            0,
-            exercise.points,
-            printable(message),
-            printable(cause.text) if cause and cause.text != message else None,
-            missing_package=cause.package if cause else "",
-            similar_name=cause.similar_name if cause else "",
+    def _diagnose(self, trial: Trial, runner: Runner) -> str | None:
+        return (
+            from_signature(trial.exercise, runner.loaded.definitions[trial.exercise.name])
+            or from_values(trial)
+            or find_repair(trial, runner, self.key.sheet.limits)
+            or from_kinds(trial)
         )
+
+
+def _may_need_more(name: str, mark: Mark, loaded: Loaded) -> bool:
+    """Any error counts, since a skipped statement may have written a file or raised a limit."""
+    has_failed = mark.status != "passed" or bool(mark.follows)
+    return bool(loaded.skipped) and has_failed and (name in loaded.uncertain or mark.has_raised)
 
 
 def _is_attempted(exercise: Exercise, loaded: Loaded) -> bool:
     definition = loaded.definitions.get(exercise.name)
-    return bool(definition and (definition.kind == "function" or (definition.kind == "value" and exercise.is_answer)))
+    return definition is not None and definition.kind in ("function", "value" if exercise.is_answer else "function")
 
 
 def _line_counts(program: Program, work: Work) -> dict[str, int]:

@@ -2,16 +2,18 @@
 
 import builtins
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from grader.marking.causes import Cause, describe_problem, why_raised
-from grader.marking.diagnosis import diagnose
-from grader.marking.evidence import evidence, thinned
-from grader.marking.trial import Outcome, Trial
+from msgspec.structs import replace
+
+from grader.marking.causes import Cause, describe_problem, why_missing, why_raised
+from grader.marking.evidence import evidence, fingerprint, readings, thinned
+from grader.marking.trial import Outcome, Trial, points
 from grader.messages import Error, Loaded
+from grader.program import Program
 from grader.result import Mark, Verdict
-from grader.sheet.outline import Exercise, Limits
+from grader.sheet.outline import Exercise, Sheet
 from grader.text import clip, printable
 from grader.values import weight
 
@@ -20,41 +22,90 @@ from grader.values import weight
 class Setting:
     """What is known of a submission before any marked case has reached it. `lines` counts each source's."""
 
+    sheet: Sheet
+    program: Program
     loaded: Loaded
     lines: Mapping[str, int]
-    limits: Limits
 
 
-def score(trials: list[Trial], setting: Setting) -> Mark:
+def missing(exercise: Exercise, setting: Setting) -> Mark:
+    definition = setting.loaded.definitions.get(exercise.name)
+    others = {other.name for other in setting.sheet.exercises}
+    message, cause = why_missing(exercise, setting.loaded, setting.program, others)
+    return Mark(
+        "missing",
+        0,
+        exercise.points,
+        printable(message),
+        printable(cause.text) if cause and cause.text != message else None,
+        missing_package=cause.package if cause else "",
+        similar_name=cause.similar_name if cause else "",
+        is_untouched=cause is None and (definition is None or definition.kind == "stub"),
+        has_raised=cause is not None
+        and any(exercise.name in p.binds and p.kind != "syntax" for p in setting.loaded.problems),
+    )
+
+
+def score(trials: list[Trial], setting: Setting, diagnose: Callable[[Trial], str | None]) -> Mark:
     exercise = trials[0].exercise
-    complete = [t for t in trials if t.has_values and len(t.outcomes) == len(t.check.cases)]
-    points = sum(trial.check.points * trial.share for trial in complete)
     public = [outcome for trial in trials for outcome in trial.outcomes if outcome.case.public]
-    common = {
-        "max_score": exercise.points,
-        "notes": tuple(_notes(exercise, public, setting.loaded)),
-        "definition": setting.loaded.definitions[exercise.name],
-        "curves": thinned(next((outcome.curves for outcome in public if outcome.curves), [])),
-    }
-    trial = next((trial for trial in trials if trial.failures), None)
-    if trial is None:
-        return Mark("passed", points, message=_success(trials), **common)  # type: ignore[arg-type]
+    mark = Mark(
+        "passed",
+        points(trials),
+        exercise.points,
+        _success(trials),
+        notes=tuple(_notes(exercise, public, setting.loaded)),
+        definition=setting.loaded.definitions[exercise.name],
+        curves=thinned(next((outcome.curves for outcome in public if outcome.curves), [])),
+        readings=readings(trials[0]),
+    )
+    if (trial := next((trial for trial in trials if trial.failures), None)) is None:
+        return mark
     failure = _clearest(trial)
     verdict, message, cause = (_public if failure.case.public else _marked)(trial, failure, setting)
-    if verdict == "forbidden":
-        points = 0
+    earned = 0 if verdict == "forbidden" else mark.score
     if trial.check.name:
         message = f"On the cases “{trial.check.name}”: {message}"
-    diagnosis = cause.text if cause else diagnose(trial)
-    return Mark(
-        "partial" if points else verdict,
-        points,
+    diagnosis = cause.text if cause else None if verdict == "forbidden" else diagnose(trial)
+    return replace(
+        mark,
+        status="partial" if earned else verdict,
+        score=earned,
         message=printable(clip(message, 900)),
         diagnosis=diagnosis and printable(diagnosis),
         evidence=evidence(trial, failure) if failure.case.public else None,
         missing_package=cause.package if cause and verdict != "forbidden" else "",
-        **common,  # type: ignore[arg-type]
+        has_raised=any(outcome.reply and outcome.reply.error for each in trials for outcome in each.failures),
+        fingerprint=fingerprint(trial),
+        looks_memorised=_looks_memorised(trial),
     )
+
+
+def followed(mark: Mark, earned: float, replaced: list[str]) -> Mark:
+    """The mark after follow-through, which can only raise it."""
+    if earned <= mark.score:
+        return mark
+    names = " and ".join(f"`{name}`" for name in replaced)
+    if earned < mark.max_score:
+        note = f"It earns some of its points given a right {names}."
+        return replace(mark, status="partial", score=earned, notes=(*mark.notes, note), follows=tuple(replaced))
+    return Mark(
+        "passed",
+        earned,
+        mark.max_score,
+        f"It is right given a right {names}, so it earns its points: one mistake costs marks once.",
+        notes=mark.notes,
+        definition=mark.definition,
+        curves=mark.curves,
+        follows=tuple(replaced),
+    )
+
+
+def _looks_memorised(trial: Trial) -> bool:
+    """It passes every public case, and no marked case of a kind that is also public."""
+    kinds = {outcome.case.label for outcome in trial.outcomes if outcome.case.public}
+    twins = [outcome for outcome in trial.outcomes if not outcome.case.public and outcome.case.label in kinds]
+    return bool(twins) and not any(o.passed for o in twins) and not any(o.case.public for o in trial.failures)
 
 
 def _success(trials: list[Trial]) -> str:
@@ -75,7 +126,7 @@ def _public(trial: Trial, outcome: Outcome, setting: Setting) -> tuple[Verdict, 
     name, error = f"`{exercise.name}`", outcome.reply.error if outcome.reply else None
     where = f" in {error.frames[-1].place}" if error and error.frames else ""
     if outcome.timed_out:
-        seconds = exercise.seconds or setting.limits.seconds
+        seconds = exercise.seconds or setting.sheet.limits.seconds
         return "timeout", f"{name} was stopped{where} at its time limit of {seconds:g} s.", None
     if outcome.stop:
         return "error", f"{name} {outcome.stop}{outcome.stop.detail}.", None
@@ -85,7 +136,7 @@ def _public(trial: Trial, outcome: Outcome, setting: Setting) -> tuple[Verdict, 
     if error is None:
         return "wrong", outcome.complaint, None
     if error.builtin_type == "MemoryError":
-        megabytes = exercise.memory_mb or setting.limits.memory_mb
+        megabytes = exercise.memory_mb or setting.sheet.limits.memory_mb
         return "error", f"{name} needed more than its {megabytes:g} MB of memory{where}.", None
     if error.type == "Oversized":
         return "wrong", f"{name} returned something that cannot be an answer: {error.message}.", None

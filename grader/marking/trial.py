@@ -13,7 +13,10 @@ from grader.sandbox.runner import Runner
 from grader.sandbox.session import Stopped
 from grader.sheet.outline import Exercise, Limits
 from grader.sheet.probing import Implementation, Trusted, Wrong
-from grader.values import Array, Value, as_array, describe, weight
+from grader.values import Array, Function, Value, as_array, describe, weight
+
+# Functions of the harness that take the place of the student's, by name.
+Lent = dict[str, Function] | None
 
 _MAX_TUPLE_TO_REORDER = 5
 
@@ -124,29 +127,41 @@ def run(trial: Trial, runner: Runner, limits: Limits, public: bool) -> Trial:
     if not trial.has_values or all(case.public != public for case in trial.check.cases):
         return trial
     was_fresh = runner.is_fresh
-    extended = _run_once(trial, runner, limits, public)
+    extended = run_once(trial, runner, limits, public)
     if was_fresh or not extended.failures or extended.share >= trial.share or extended.outcomes[-1].timed_out:
         return extended
     runner.renew()
-    return _run_once(trial, runner, limits, public)
+    return run_once(trial, runner, limits, public)
 
 
-def _run_once(trial: Trial, runner: Runner, limits: Limits, public: bool) -> Trial:
+def run_once(trial: Trial, runner: Runner, limits: Limits, public: bool, lent: Lent = None) -> Trial:
+    return extend(trial, attempts(trial, runner, limits, lent=lent), public)
+
+
+def attempts(
+    trial: Trial, runner: Runner, limits: Limits, seconds: float | None = None, lent: Lent = None
+) -> Callable[[KeyCase], Outcome]:
+    """A function that tries one case. All its calls share one time limit, and one that is stopped is the last."""
     exercise = trial.exercise
     memory_mb = exercise.memory_mb or limits.memory_mb
     session = runner.session()
-    session.begin(exercise.seconds or limits.seconds, memory_mb)
+    session.begin(seconds or exercise.seconds or limits.seconds, memory_mb)
 
     def attempt(case: KeyCase) -> Outcome:
-        talk = Conversation(session, Begin(exercise.forbid, memory_mb))
+        talk = Conversation(session, Begin(exercise.forbid, memory_mb), lent or {})
         outcome = judge(exercise, trial.check, case, Remote(talk, exercise.name))
         if outcome.stop or session.overran or (outcome.reply and outcome.reply.exhausted):
             runner.discard()
-        if not public:
+        if not case.public:
             return outcome
         return replace(outcome, printed=talk.printed, changed_inputs=talk.changed_inputs, curves=talk.curves)
 
-    return extend(trial, attempt, public)
+    return attempt
+
+
+def points(trials: list[Trial]) -> float:
+    """Marks need a positive result: a value on every case of a check."""
+    return sum(t.check.points * t.share for t in trials if t.has_values and len(t.outcomes) == len(t.check.cases))
 
 
 def _wrong_form(exercise: Exercise, value: Value, form: Value) -> str | None:

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from grader.messages import Begin
-from grader.program import Unreadable, read_program
+from grader.messages import Begin, Load
+from grader.program import Unreadable
 from grader.sandbox.launch import Launcher, LaunchFailed, can_fork
 from grader.sandbox.remote import Conversation, Failed, Remote
 from grader.sandbox.runner import Runner
 from grader.worker.plan import Plan, Tier
 
-_CANARY = b"""
+_CANARY = """
 import importlib.util, os, socket
 
 def attempt(secrets, outside, port, harness, packages):
@@ -44,6 +44,7 @@ def attempt(secrets, outside, port, harness, packages):
     absent = [name for name in packages if not importlib.util.find_spec(name)]
     return [what for what in exposed if exposed[what]], absent
 """
+_LOAD = Load("canary.py", {"canary.py": _CANARY}, False, (), (), {}, None)
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def try_tier(launcher: Launcher, plan: Plan, tier: Tier, secrets: list[Path], pa
         mode = outside.stat().st_mode
         targets = list(map(str, secrets)), str(outside), listener.getsockname()[1], os.getpid(), packages
         try:
-            with Runner(launcher, replace(plan, tier=tier), read_program("canary.py", _CANARY), {}, []) as runner:
+            with Runner(launcher, replace(plan, tier=tier), _LOAD, {}) as runner:
                 session = runner.session()
                 session.begin(60)
                 exposed, absent = Remote(Conversation(session, Begin((), plan.limits.memory_mb)), "attempt")(*targets)

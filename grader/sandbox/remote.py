@@ -1,7 +1,14 @@
 """A student's function as the harness sees it: something to call, whose every answer is only data."""
 
+import signal
+import sys
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+
+from msgspec import structs
 
 from grader.messages import MAX_LINE, MAX_TEXT, Begin, Call, Error, Reply
 from grader.sandbox.session import Session, Stopped
@@ -30,6 +37,7 @@ class Conversation:
 
     session: Session
     begin: Begin | None
+    lent: dict[str, Function] = field(default_factory=dict)
     printed: str = ""
     changed_inputs: bool = False
     curves: list[tuple[str, Array]] = field(default_factory=list)
@@ -38,6 +46,9 @@ class Conversation:
 
     def call(self, target: str | int, arguments: Value, instrument: str) -> Value:
         begin, self.begin = self.begin, None
+        if begin and self.lent:
+            begin = structs.replace(begin, lent=tuple(self.lent))
+            self._exported += self.lent.values()
         self._nesting += 1
         try:
             if self._nesting > _MAX_NESTING or len(self._exported) > _MAX_HANDLES:
@@ -70,7 +81,8 @@ class Conversation:
         start = time.thread_time()
         try:
             args, kwargs = self._unpack(call.arguments)
-            return Reply(self._pack(self._exported[call.target](*args, **kwargs)))
+            with _cpu_alarm(self.session.seconds_left):
+                return Reply(self._pack(self._exported[call.target](*args, **kwargs)))
         except Stopped:
             raise
         except Exception as error:
@@ -117,3 +129,22 @@ class Remote(Implementation):
         if session.overran:
             raise overrun
         return value
+
+
+@contextmanager
+def _cpu_alarm(seconds: float) -> Iterator[None]:
+    """Stops one of the sheet's functions that a student's arguments keep busy. Only a main thread can be stopped."""
+    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def ring(number: int, frame: object) -> None:
+        raise Failed(stop=Stopped("ran out of time", is_timeout=True))
+
+    handler = signal.signal(signal.SIGVTALRM, ring)
+    outer = signal.setitimer(signal.ITIMER_VIRTUAL, max(seconds, 0) + 0.1)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, *outer)
+        signal.signal(signal.SIGVTALRM, handler)

@@ -6,11 +6,10 @@ from typing import Self
 from msgspec.structs import replace
 
 from grader.messages import File, Load, Loaded, Place, Ready, Renew, Running
-from grader.program import Program, Unreadable, stem
+from grader.program import Unreadable, stem
 from grader.sandbox.launch import Launcher
 from grader.sandbox.preload import libraries_for
 from grader.sandbox.session import Session, Stopped
-from grader.sheet.outline import Exercise
 from grader.worker.plan import Plan
 
 MAX_STOPPED_STATEMENTS = 20
@@ -21,28 +20,12 @@ _CHUNK = 2**22
 
 
 class Runner:
-    def __init__(
-        self,
-        launcher: Launcher,
-        plan: Plan,
-        program: Program,
-        files: Mapping[str, bytes],
-        exercises: list[Exercise],
-        aliases: Mapping[str, str] | None = None,
-    ) -> None:
-        sources = program.sources()
-        helpers = [data.decode("latin-1") for name, data in files.items() if stem(name) and name != program.name]
+    def __init__(self, launcher: Launcher, plan: Plan, load: Load, files: Mapping[str, bytes]) -> None:
+        helpers = [data.decode("latin-1") for name, data in files.items() if stem(name) and name != load.main]
         self._launcher = launcher
-        self._plan = replace(plan, preload=libraries_for([*sources.values(), *helpers]))
+        self._plan = replace(plan, preload=libraries_for([*load.sources.values(), *helpers]))
+        self._load = load
         self._files = files
-        self._load = Load(
-            program.name,
-            sources,
-            program.is_notebook,
-            tuple(exercise.name for exercise in exercises if not exercise.is_answer),
-            tuple(exercise.name for exercise in exercises if exercise.is_answer),
-            dict(aliases or {}),
-        )
         self._stopped: dict[Place, str] = {}
         self._loading_seconds = 0.0
         self._session: Session | None = None

@@ -66,6 +66,10 @@ class Session:
         self._give_up = math.inf
         self.overran = False
 
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - self.watch.seconds
+
     @contextmanager
     def stopwatch(self, cpu_seconds: float) -> Iterator[None]:
         """A tighter and exact limit on CPU time alone."""

@@ -35,11 +35,10 @@ class Watch:
         self._cpu: dict[int, float] | None = None
         self.cpu_seconds = 0.0
         self._idle_seconds = 0.0
-        self._lent_seconds = 0.0
 
     @property
     def seconds(self) -> float:
-        used = self.cpu_seconds + self._lent_seconds + _IDLE_SHARE * self._idle_seconds
+        used = self.cpu_seconds + _IDLE_SHARE * self._idle_seconds
         # Work spread over processes too short-lived to be seen still has to end.
         return max(used, (time.monotonic() - self._started) / _LAST_RESORT)
 
@@ -49,7 +48,7 @@ class Watch:
 
     def lend(self, seconds: float) -> None:
         """Counts what the harness spent on a function that the submission called."""
-        self._lent_seconds += seconds
+        self.cpu_seconds += seconds
 
     def look(self) -> str | None:
         """Updates the time used, and names any other limit that is exceeded."""

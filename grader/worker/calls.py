@@ -28,18 +28,20 @@ class Supplied:
 
 
 class Calls:
+    """The first of the `namespaces` is the main file's, and the others are its helpers'."""
+
     current: ClassVar["Calls"]
 
     def __init__(
         self,
         channel: Channel[ToWorker],
-        namespace: dict[str, Any],
+        namespaces: list[dict[str, Any]],
         answers: tuple[str, ...],
         lock: AbstractContextManager[Any],
     ) -> None:
         Calls.current = self
         self._channel = channel
-        self._namespace = namespace
+        self._namespaces = namespaces
         self._answers = answers
         self._lock = lock
         self._exported: list[Function] = []
@@ -88,11 +90,14 @@ class Calls:
     def _begin(self, begin: Begin) -> None:
         self._exported.clear()
         self._forbid, self._forbidden = begin.forbid, ""
+        for number, name in enumerate(begin.lent):
+            for namespace in self._namespaces:
+                namespace[name] = Supplied(number)
         limit_memory(begin.memory_mb)
         reset()
 
     def _call(self, call: Call, args: tuple[Value, ...], kwargs: dict[str, Value]) -> object:
-        target = self._exported[call.target] if isinstance(call.target, int) else self._namespace[call.target]
+        target = self._exported[call.target] if isinstance(call.target, int) else self._namespaces[0][call.target]
         if call.target in self._answers and not callable(target):
             return target
         return INSTRUMENTS[call.instrument](target, *args) if call.instrument else target(*args, **kwargs)

@@ -46,7 +46,7 @@ def live(link: socket.socket, plan: Plan, scratch: Path, confine: Callable[[], N
         # A fork would leave the threads behind, and with them any pool that the answers use.
         renewable = plan.forks and threading.active_count() == 1 and _fork_workers()
         channel.send(Ready(renewable))
-        Calls(channel, vars(loader.module), request.answers, lock).serve()
+        Calls(channel, loader.namespaces, request.answers, lock).serve()
         os._exit(_RENEWED)
     finally:
         os._exit(1)
@@ -72,7 +72,8 @@ def _unpack_submission(channel: Channel[ToWorker], plan: Plan, root: Path) -> tu
     assert isinstance(message, Load)
     folder = (root / message.main).parent
     folder.mkdir(parents=True, exist_ok=True)
-    _link_data(Path(plan.data), folder / "data")
+    if plan.data:
+        _link_data(Path(plan.data), folder / "data")
     os.chdir(folder)
     sys.argv = [Path(message.main).name]
     sys.path[:0] = dict.fromkeys([str(folder), str(root)])

@@ -1,7 +1,5 @@
 """Runs a submission's top level, statement by statement, and keeps track of its answers."""
 
-import __future__
-
 import ast
 import builtins
 import linecache
@@ -27,9 +25,10 @@ from grader.messages import (
     Problem,
     Running,
 )
-from grader.program import read_program
+from grader.program import read_program, stem
 from grader.worker.errors import SOURCES, describe_error, is_exhaustion, tidy
 from grader.worker.shell import Shell
+from grader.worker.slicing import slice_for
 from grader.worker.statements import Statement, statements
 from grader.worker.supervision import Interrupted, Supervised
 
@@ -67,7 +66,9 @@ class Loader:
         sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
         shell = Shell(self._run_file)
         vars(builtins).update(get_ipython=lambda: shell, display=lambda *shown, **options: print(*shown))
-        self._run_sources(self._request.sources, self.module)
+        everything = _statements(self._request.sources)
+        chosen, uncertain = self._choose(everything)
+        self._run_all([statement for statement in everything if statement in chosen], self.module)
         answers = self._answers.get(self.module, {})
         for name, alias in self._request.aliases.items():
             if alias in answers:
@@ -78,35 +79,47 @@ class Loader:
             {name: _definition(answer) for name, answer in answers.items()},
             # Syntax errors come first, so that a long run of failing experiments cannot crowd them out.
             tuple(sorted(self._problems.values(), key=lambda p: p.kind != "syntax")[:MAX_PROBLEMS]),
-            tuple(tidy(str(name)) for name in list(vars(self.module))[-MAX_NAMES:]),
+            tuple(map(tidy, {name: None for statement in everything for name in statement.binds}))[:MAX_NAMES],
+            tuple(statement.place for statement in everything if statement not in chosen)[:MAX_NAMES],
+            tuple(sorted(uncertain))[:MAX_NAMES],
         )
+
+    @property
+    def namespaces(self) -> list[dict[str, Any]]:
+        return [vars(module) for module in dict.fromkeys([self.module, *self._answers])]
+
+    def _choose(self, everything: list[Statement]) -> tuple[set[Statement], set[str]]:
+        if (graded := self._request.needed_for) is None:
+            return set(everything), set()
+        aliases = self._request.aliases
+        main = self._root / self._request.main
+        has_helpers = any(stem(path.name) and path != main for path in self._root.rglob("*"))
+        found = slice_for([*graded, *aliases.values()], everything, has_helpers)
+        chosen = found.needed | {statement for statement in everything if isinstance(statement.node, SyntaxError)}
+        return chosen, {name for name in graded if found.uncertain & {name, aliases.get(name)}}
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, path, target)
         if spec and isinstance(spec.loader, SourceFileLoader):
             file = Path(os.path.normpath(spec.loader.path))
             if file.is_relative_to(self._root):
-                vars(spec.loader)["exec_module"] = lambda module: self._run_sources(self._read(file), module)
+                vars(spec.loader)["exec_module"] = lambda module: self._run_all(self._read(file), module)
         return spec
 
-    def _read(self, path: Path) -> dict[str, str]:
+    def _read(self, path: Path) -> list[Statement]:
         name = Path(os.path.relpath(path, self._root)).as_posix()
-        return read_program(name, path.read_bytes()).sources(is_main=False)
+        return _statements(read_program(name, path.read_bytes()).sources(is_main=False))
 
     def _run_file(self, path: Path) -> None:
         if path not in self._files_being_run:
             self._files_being_run.append(path)
             try:
-                self._run_sources(self._read(path), self.module)
+                self._run_all(self._read(path), self.module)
             finally:
                 self._files_being_run.pop()
 
-    def _run_sources(self, sources: dict[str, str], module: ModuleType) -> None:
-        failed = []
-        for source, text in sources.items():
-            SOURCES.add(source)
-            linecache.cache[source] = len(text), None, [f"{line}\n" for line in text.split("\n")], source
-            failed += [statement for statement in statements(source, text) if not self._run(statement, module)]
+    def _run_all(self, chosen: list[Statement], module: ModuleType) -> None:
+        failed = [statement for statement in chosen if not self._run(statement, module)]
         # Cells may stand in another order than they were run in.
         while retry := next((s for s in failed if self._came_too_early(s, module)), None):
             missing = self._problems.pop(retry).error.missing_name
@@ -127,10 +140,8 @@ class Loader:
             return self._fail(statement, "stopped", Error("", reason))
         self._announce(statement)
         self._running.append(statement)
-        # Annotations stay unevaluated, since one that names a missing package would cost the whole function.
-        flags = __future__.annotations.compiler_flag
         with Supervised() as run:
-            exec(compile(ast.Module([statement.node], []), statement.place.source, "exec", flags), vars(module))
+            exec(statement.compiled, vars(module))
         self._running.pop()
         if self._send and run.error and is_exhaustion(run.error):
             self._send(Dying(tidy(f"used up its memory, space or processes ({type(run.error).__name__})")))
@@ -183,6 +194,13 @@ class Loader:
         if is_result and name in self._request.functions and callable(old.value):
             return True
         return new.is_stub or (new.is_borrowed and not old.is_borrowed)
+
+
+def _statements(sources: dict[str, str]) -> list[Statement]:
+    for source, text in sources.items():
+        SOURCES.add(source)
+        linecache.cache[source] = len(text), None, [f"{line}\n" for line in text.split("\n")], source
+    return [statement for source, text in sources.items() for statement in statements(source, text)]
 
 
 def _definition(answer: Answer) -> Definition:

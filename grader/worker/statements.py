@@ -1,10 +1,15 @@
 """Splits a cell or a module into top-level statements, so that each can fail on its own."""
 
+import __future__
+
 import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
+from types import CodeType
+from typing import cast
 
 from grader.messages import Place
 
@@ -16,13 +21,21 @@ _UNFINISHED = ("never closed", "unterminated triple-quoted", "unexpected EOF")
 _MAGICS_THAT_RUN_THEIR_CELL = {"time", "capture", "prun", "px", "debug"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Statement:
     place: Place
     code: str
     node: ast.stmt | SyntaxError
 
-    @property
+    @cached_property
+    def compiled(self) -> CodeType:
+        """Annotations stay unevaluated, since one that names a missing package would cost the whole function."""
+        if isinstance(self.node, SyntaxError):
+            raise self.node
+        flags = __future__.annotations.compiler_flag
+        return cast(CodeType, compile(ast.Module([self.node], []), self.place.source, "exec", flags))
+
+    @cached_property
     def binds(self) -> tuple[str, ...]:
         if isinstance(self.node, SyntaxError):
             found = filter(None, map(_STARTS_DEFINITION.match, self.code.split("\n")))
@@ -56,8 +69,8 @@ def statements(source: str, text: str, offset: int = 0) -> Iterator[Statement]:
             code = "\n".join(lines[start + first - 1 : start + (node.end_lineno or first)])
             if offset + start:
                 ast.increment_lineno(node, offset + start)
-            if (body := _wrapped_cell(node)) is not None:
-                yield from statements(source, body, node.lineno)
+            if wrapped := _wrapped_code(node):
+                yield from statements(source, *wrapped)
                 continue
             for single in _one_import_each(node):
                 yield Statement(Place(source, offset + start + first, single.col_offset), code, single)
@@ -112,12 +125,14 @@ def _parse(lines: list[str]) -> ast.Module | SyntaxError:
         return SyntaxError(str(error))
 
 
-def _wrapped_cell(node: ast.stmt) -> str | None:
+def _wrapped_code(node: ast.stmt) -> tuple[str, int] | None:
+    """The code that a magic such as `%%time` runs, and the number of the line above it."""
     match node:
-        case ast.Expr(
-            ast.Call(ast.Attribute(attr="run_cell_magic"), [ast.Constant(name), _, ast.Constant(str(body))])
-        ) if name in _MAGICS_THAT_RUN_THEIR_CELL:
-            return body
+        case ast.Expr(ast.Call(ast.Attribute(attr=kind), [ast.Constant(name), *_, ast.Constant(str(body))])):
+            if kind == "run_cell_magic" and name in _MAGICS_THAT_RUN_THEIR_CELL:
+                return body, node.lineno
+            if kind == "run_line_magic" and name == "time":
+                return body, node.lineno - 1
     return None
 
 

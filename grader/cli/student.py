@@ -1,0 +1,101 @@
+"""`grade check` and `grade pack`."""
+
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from grader.cli.console import say
+from grader.refusal import Refusal
+
+if TYPE_CHECKING:
+    from grader.handout.public_key import Handout
+    from grader.result import Result
+    from grader.work import Work
+
+FileArgument = Annotated[Path | None, Argument(help="Your notebook or module. Default: the one with the most answers.")]
+
+
+def check(
+    file: FileArgument = None,
+    only: Annotated[list[str] | None, Option(metavar="NAME", help="Check and explain just this exercise.")] = None,
+    html: Annotated[Path | None, Option(help="Also write the report to this page.")] = None,
+    json: Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")] = False,
+) -> None:
+    """Check your work against the handout's public cases. `grade` and `grade FILE` do the same."""
+    if html and html.suffix.lower() not in (".html", ".htm"):
+        raise Refusal(f"--html would overwrite {html}. Give a name that ends in .html.")
+    handout, work, result = _check(file, only or [], quiet=json)
+    if json or html:
+        _report(handout, work, result, html, json)
+    raise Exit(0 if _passes(result) else 1)
+
+
+def pack(file: FileArgument = None) -> None:
+    """Check your work, then write the zip to email."""
+    from grader.handout.archive import write_whole, zipped
+    from grader.work import is_document, signature
+
+    handout, work, result = _check(file, [], quiet=False)
+    assert work.program
+    folder = file.resolve().parent if file else handout.folder
+    documents = sorted(path for path in folder.iterdir() if is_document(path.name) and path.name[0] != ".")
+    files = {**work.files, **{path.name: path.read_bytes() for path in documents if path.is_file()}}
+    name, email = signature(work.program)
+    words = re.findall(r"\w+", name.lower()) or ["submission"]
+    archive = folder / f"{'-'.join([handout.key.sheet.name, *words])}.zip"
+    write_whole(archive, zipped(files))
+    say(f"\nWrote {archive.name} ({archive.stat().st_size / 1000:,.0f} kB) with {', '.join(files)}.", bold=True)
+    if not (name and email):
+        say(f"Your name or email is missing at the top of {work.program.name}. Add it and pack again.", colour="yellow")
+    say("Email that zip to your TA." if _passes(result) else "Not everything passes, but you can hand it in as it is.")
+
+
+def _check(file: Path | None, only: list[str], quiet: bool) -> tuple["Handout", "Work", "Result"]:
+    from grader.feedback import terminal
+    from grader.handout.public_key import find_handout
+    from grader.handout.self_check import own_work, rehearse, version_warnings
+
+    if file and not file.is_file():
+        raise Refusal(f"There is no file or command named {file}. See `grade --help`.")
+    handout = find_handout(file.parent if file else Path.cwd(), Path.cwd())
+    sheet = handout.key.sheet
+    work = own_work(handout, file)
+    result = rehearse(handout.key, work, only)
+    if not quiet:
+        lines = [terminal.Line(f"{sheet.title} ({result.file})", bold=True), terminal.Line()]
+        whole = [*terminal.progress(sheet, result), *terminal.first_failure(result), *terminal.summary(sheet, result)]
+        for line in lines + (terminal.verdicts(result) if only else whole):
+            say(line.text, colour=line.colour, bold=line.bold)
+    for warning in [*work.flags, *version_warnings(handout)]:
+        say(warning, colour="yellow", error=True)
+    return handout, work, result
+
+
+def _report(handout: "Handout", work: "Work", result: "Result", html: Path | None, json: bool) -> None:
+    import msgspec
+
+    from grader.gradebook import enter
+    from grader.handout.archive import write_whole
+    from grader.intake.submission import Student
+    from grader.work import signature
+
+    assert work.program
+    student = Student(Path(work.program.name).stem, *signature(work.program))
+    entry = msgspec.structs.replace(enter(handout.key.sheet, student, result), report=html and str(html))
+    if html:
+        from grader.feedback.pages import student_report
+
+        try:
+            write_whole(html, student_report(handout.key.sheet, entry, result, work).encode())
+        except OSError as error:
+            raise Refusal(f"Cannot write {html}: {error.strerror}. Choose another place.") from None
+        say(f"Report: {html}", error=json)
+    if json:
+        sys.stdout.buffer.write(msgspec.json.encode(entry) + b"\n")
+
+
+def _passes(result: "Result") -> bool:
+    return result.status == "graded" and all(mark.status == "passed" for mark in result.marks.values())

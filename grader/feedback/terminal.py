@@ -1,0 +1,114 @@
+"""A result as lines of text. They carry the same explanations as the report."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from grader.feedback.wording import VERDICTS
+from grader.result import Evidence, Mark, Result, Shown
+from grader.sheet.outline import Exercise, Sheet
+from grader.text import clip, count, printable
+
+_COLOURS = {"passed": "green", "partial": "yellow", "missing": None}
+_WIDTH = 100
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str = ""
+    colour: str | None = None
+    bold: bool = False
+
+
+def progress(sheet: Sheet, result: Result) -> list[Line]:
+    lines = []
+    width = max(map(len, result.marks), default=0)
+    for number, question in enumerate(sheet.questions, 1):
+        parts = [part for part in question.parts if isinstance(part, Exercise) and part.name in result.marks]
+        marks = [result.marks[part.name] for part in parts]
+        if all(mark.is_untouched for mark in marks):
+            lines += [Line(f"{number}. {question.title}: not started")] if marks else []
+            continue
+        lines.append(Line(f"{number}. {question.title}", bold=True))
+        for part, mark in zip(parts, marks, strict=True):
+            sign, word = VERDICTS[mark.status]
+            if mark.status == "passed":
+                word = "form only; the value is checked when marked" if part.is_answer else ""
+            word = "not started" if mark.is_untouched else word
+            lines.append(Line(f"   {sign} {part.name:{width}}  {word}".rstrip(), _COLOURS.get(mark.status, "red")))
+    return lines
+
+
+def verdicts(result: Result) -> list[Line]:
+    """Every exercise in the result, explained."""
+    lines = [line for name, mark in result.marks.items() for line in _explain(name, mark)]
+    return lines or [Line(result.cause, "red")]
+
+
+def first_failure(result: Result) -> list[Line]:
+    for name, mark in result.marks.items():
+        if mark.status != "passed" and not mark.is_untouched:
+            return [Line(), *_explain(name, mark)]
+    return [Line(result.cause, "red")] if result.cause else []
+
+
+def summary(sheet: Sheet, result: Result) -> list[Line]:
+    passed = [name for name, mark in result.marks.items() if mark.status == "passed"]
+    failed = [name for name, mark in result.marks.items() if name not in passed and not mark.is_untouched]
+    is_done = len(passed) == len(result.marks) > 0
+    lines = [
+        Line(),
+        Line(f"{len(passed)} of {count(len(result.marks), 'exercise')} pass.", "green" if is_done else None, True),
+    ]
+    if failed[1:]:
+        lines.append(Line(f"To see the next failure: grade check {result.file} --only {failed[1]}"))
+    if blank := [part.name for part in sheet.written if part.name not in result.written]:
+        told = f"{len(blank)} of {count(len(sheet.written), 'written part')} have no text yet"
+        lines += _wrapped(f"{told}: {', '.join(blank)}." if len(blank) < 4 else f"{told}.", "")
+    return lines
+
+
+def _explain(name: str, mark: Mark) -> Iterator[Line]:
+    sign, word = VERDICTS[mark.status]
+    if mark.is_untouched:
+        yield Line(f"{sign} {name}: not started")
+        return
+    where = f" ({mark.definition.place})" if mark.definition and mark.status != "passed" else ""
+    told = mark.message if mark.status == "passed" else word
+    yield Line(f"{sign} {name}: {told}{where}", _COLOURS.get(mark.status, "red"), bold=True)
+    if mark.status != "passed":
+        yield from _wrapped(mark.message)
+    if mark.diagnosis:
+        yield from _wrapped(f"Likely cause: {mark.diagnosis}", colour="yellow")
+    if mark.evidence:
+        yield from map(Line, _evidence(mark.evidence))
+
+
+def _evidence(found: Evidence) -> Iterator[str]:
+    yield f"\n  Public case: {found.label}"
+    for title, values in [("", found.inputs), ("expected", found.expected), ("yours", found.actual)]:
+        yield from _values(title, values)
+    if found.error and found.error.frames:
+        yield "  Traceback:"
+        for frame in found.error.frames:
+            yield printable(f"    {frame.place}, in {frame.function}\n      {frame.code}")
+    if found.printed.strip():
+        yield f"  It printed:\n{textwrap.indent(clip(found.printed.strip(), 600), '    ')}"
+
+
+def _values(title: str, values: Sequence[Shown]) -> Iterator[str]:
+    """An entry that is too far off has a star."""
+    for shown in values:
+        star = "*" if title == "yours" else " "
+        rows = [
+            [text + (star if (i, j) in shown.wrong else " ") for j, text in enumerate(row)]
+            for i, row in enumerate(shown.rows)
+        ]
+        width = max(len(text) for row in rows for text in row)
+        for i, row in enumerate(rows):
+            label = "" if i else title + shown.name
+            yield f"    {label:12} {' '.join(text.rjust(width) for text in row)}".rstrip()
+
+
+def _wrapped(text: str, indent: str = "  ", colour: str | None = None) -> list[Line]:
+    return [Line(textwrap.fill(text, _WIDTH, initial_indent=indent, subsequent_indent=indent), colour)]

@@ -1,0 +1,1 @@
+"""What students receive, and how they check and pack their work with it."""

@@ -1,0 +1,56 @@
+"""Zips: the handout with an installable grader for students, and a student's work for the TAs."""
+
+import base64
+import hashlib
+import io
+import zipfile
+from collections.abc import Mapping
+from importlib.metadata import distribution
+from pathlib import Path
+
+import grader
+
+_DISTRIBUTION = "sheet-grader"
+_WHEEL = "Wheel-Version: 1.0\nGenerator: sheet-grader\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+
+
+def zipped(files: Mapping[str, bytes]) -> bytes:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+            archive.getinfo(name).external_attr = 0o100644 << 16
+    return content.getvalue()
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_bytes(content)
+    partial.replace(path)
+
+
+def wheel_name() -> str:
+    return f"{_stem()}-py3-none-any.whl"
+
+
+def student_zip(sheet: str, files: Mapping[str, bytes]) -> bytes:
+    return zipped({f"{sheet}/{name}": data for name, data in {**files, wheel_name(): _wheel()}.items()})
+
+
+def _stem() -> str:
+    return f"{_DISTRIBUTION.replace('-', '_')}-{distribution(_DISTRIBUTION).version}"
+
+
+def _wheel() -> bytes:
+    """The running grader, packed again. That needs neither a checkout nor the network."""
+    package, installed, info = Path(grader.__file__).parent, distribution(_DISTRIBUTION), f"{_stem()}.dist-info"
+    paths = sorted(path for path in package.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+    files = {path.relative_to(package.parent).as_posix(): path.read_bytes() for path in paths}
+    files |= {f"{info}/{name}": (installed.read_text(name) or "").encode() for name in ("METADATA", "entry_points.txt")}
+    files[f"{info}/WHEEL"] = _WHEEL.encode()
+    digests = {
+        name: base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=") for name, data in files.items()
+    }
+    record = "".join(f"{name},sha256={digests[name].decode()},{len(data)}\n" for name, data in files.items())
+    return zipped(files | {f"{info}/RECORD": f"{record}{info}/RECORD,,\n".encode()})

@@ -1,0 +1,40 @@
+"""`check`, for a running notebook."""
+
+import os
+import sys
+from pathlib import Path
+
+from grader.refusal import Refusal
+
+
+def check(*names: str) -> None:
+    """Checks these exercises, or all, as the cells that have been run define them.
+
+    The cells run again in a separate process, as they will when marked, and "cell 7" is the one numbered [7].
+    """
+    if os.environ.get("GRADER_WORKER"):
+        return
+    from grader.feedback import terminal
+    from grader.handout.gather import gather
+    from grader.handout.public_key import find_handout
+    from grader.handout.self_check import own_work, rehearse
+    from grader.program import Cell, Program
+    from grader.work import Work
+
+    caller = sys._getframe(1).f_globals
+    try:
+        if "In" in caller and "get_ipython" in caller:
+            handout = find_handout(Path.cwd())
+            history = caller["get_ipython"]().history_manager.input_hist_raw[1:]
+            program = Program("notebook.ipynb", True, tuple(Cell("code", source, [], {}) for source in history))
+            work = Work(gather(program, handout.folder, handout), program)
+        else:
+            file = Path(caller["__file__"]) if "__file__" in caller else None
+            handout = find_handout(file.parent if file else Path.cwd(), Path.cwd())
+            work = own_work(handout, file)
+        result = rehearse(handout.key, work, [getattr(name, "__name__", name) for name in names])
+        lines = terminal.progress(handout.key.sheet, result) if not names else []
+        lines += terminal.verdicts(result) if names else terminal.first_failure(result)
+    except Refusal as refusal:
+        lines = [terminal.Line(str(refusal))]
+    print("\n".join(line.text for line in lines))

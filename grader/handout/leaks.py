@@ -1,0 +1,98 @@
+"""Searches a handout for anything that students must not have."""
+
+import ast
+import gzip
+import inspect
+import re
+import textwrap
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from grader.handout.public_key import KEY_FILE
+from grader.key import Key, KeyCase
+from grader.sheet.loading import location
+from grader.sheet.reference import Reference
+from grader.values import Function
+from grader.wire import pack
+
+_TELLING_CODE = 25
+_TELLING_PROSE = 60
+_TELLING_ENTRIES = 32
+_TELLING_SEED = 8
+
+
+def leaks(reference: Reference, key: Key, secret_seed: str, files: dict[str, bytes]) -> Iterator[str]:
+    """`key` is the marking key; `files` is the handout."""
+    contents = {name: gzip.decompress(data) if name == KEY_FILE else data for name, data in files.items()}
+    texts = {name: _squeezed(data.decode(errors="ignore")) for name, data in contents.items()}
+    for secret, what in _secret_texts(reference, secret_seed):
+        yield from (f"{name} holds {what}." for name, text in texts.items() if _squeezed(secret) in text)
+    shipped = {Path(name).name for name in files if Path(name).parent == Path(KEY_FILE).parent}
+    for name, solution in reference.solutions.items():
+        for function in [solution.function, *solution.alternatives, *(m.function for m in solution.mistakes)]:
+            if Path(inspect.getfile(inspect.unwrap(function))).name in shipped:
+                yield f"{location(function)}: this module would ship to students, yet it solves `{name}`."
+    numbers = {name: _numbers(data) for name, data in contents.items() if name.startswith("data/")}
+    for name, checks in key.checks.items():
+        for check in checks:
+            public = [case for case in check.cases if case.public]
+            for case in check.cases:
+                if not case.public and case.inputs:
+                    yield from _case_leaks(name, case, public, numbers)
+
+
+def _secret_texts(reference: Reference, secret_seed: str) -> Iterator[tuple[str, str]]:
+    if len(seed := secret_seed.removeprefix("secret ")) >= _TELLING_SEED:
+        yield seed, "the secret seed"
+    for name, model in reference.model_answers.items():
+        for paragraph in model.text.split("\n\n"):
+            if len(paragraph) >= _TELLING_PROSE and not paragraph.startswith("$$"):
+                yield paragraph, f"part of the model answer to `{name}`"
+    for exercise in reference.sheet.exercises:
+        solution = reference.solutions[exercise.name]
+        if exercise.is_answer:
+            yield f"{exercise.name} = {solution.function()!r}", f"the answer to `{exercise.name}`"
+        for function in [solution.function, *solution.alternatives, *(m.function for m in solution.mistakes)]:
+            for code in _results(function):
+                yield code, f"code from {location(function)}: {code}"
+
+
+def _results(function: Function) -> Iterator[str]:
+    """What a function returns, which is the line that gives most away."""
+    with suppress(OSError, SyntaxError):
+        source = textwrap.dedent(inspect.getsource(function))
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.Return) and any(isinstance(part, ast.Call | ast.BinOp) for part in ast.walk(node)):
+                code = (ast.get_source_segment(source, node) or "").removeprefix("return").strip()
+                yield from [code] if len(code) >= _TELLING_CODE else []
+
+
+def _case_leaks(name: str, case: KeyCase, public: list[KeyCase], numbers: dict[str, bytes]) -> Iterator[str]:
+    if any(pack(case.inputs, id) == pack(other.inputs, id) for other in public):
+        yield f"The secret case “{case.label}” of `{name}` is also a public case."
+    for parameter, value in case.inputs.items():
+        if not isinstance(value, np.ndarray) or value.size < _TELLING_ENTRIES or np.iscomplexobj(value):
+            continue
+        if len(np.unique(value)) == 1 or any(
+            np.array_equal(value, other.inputs.get(parameter, ())) for other in public
+        ):
+            continue
+        for file, content in numbers.items():
+            if any(value.astype(float).tobytes(order) in content for order in ("C", "F")):
+                yield f"{file} holds `{parameter}` of the marked case “{case.label}” of `{name}`."
+
+
+def _numbers(content: bytes) -> bytes:
+    """A file's numbers as floats in memory, if it is a table of them, or else the file as it is."""
+    try:
+        return np.array(content.replace(b",", b" ").split(), dtype=float).tobytes()
+    except ValueError:
+        return content
+
+
+def _squeezed(text: str) -> str:
+    """Alike for a text in a docstring, in a comment and in a notebook's JSON."""
+    return re.sub(r"""\\n|[\s\\"',#]""", "", text)

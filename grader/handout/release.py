@@ -1,0 +1,109 @@
+"""Builds the handout from the reference, and tells whether a stored one still agrees with it."""
+
+import ast
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from grader.compare import Tolerance, difference
+from grader.handout import template
+from grader.handout.archive import wheel_name
+from grader.handout.leaks import leaks
+from grader.handout.public_key import CHECKS, KEY_FILE, StoredKey, decode, restore, store
+from grader.key import Key
+from grader.program import Unreadable, read_program, stem
+from grader.refusal import Refusal
+from grader.sheet.outline import Sheet
+from grader.sheet.reference import Reference
+from grader.work import attempted
+
+_NUMBER = re.compile(rb"(-?\d+\.\d+(?:[eE][-+]?\d+)?)")
+
+
+def handout_files(reference: Reference, key: Key, secret_seed: str) -> dict[str, bytes]:
+    """Every file of the handout, by its path. It is refused if it would give anything away."""
+    sheet = reference.sheet
+    stored = store(key, reference.folder)
+    files = {
+        f"{sheet.name}.ipynb": template.notebook(sheet).encode(),
+        f"{sheet.name}.py": template.module(sheet).encode(),
+        "README.md": template.readme(sheet, wheel_name()).encode(),
+        KEY_FILE: stored.encode(),
+        **{f"{CHECKS}/{path.name}": path.read_bytes() for path in _needed_modules(stored, reference.folder)},
+        **{f"data/{name}": content for name, content in key.data.items()},
+    }
+    if found := list(dict.fromkeys(leaks(reference, key, secret_seed, files))):
+        raise Refusal("\n  ".join([f"The handout of {sheet.name} would give something away. Remove it:", *found]))
+    return files
+
+
+def write_handout(sheet: Sheet, files: dict[str, bytes], folder: Path) -> None:
+    for name in files:
+        if stem(name) == sheet.name and _holds_answers(folder / name, sheet):
+            raise Refusal(f"{folder / name} holds answers, which a new handout would erase. Move it away first.")
+    for name in _leftovers(files, folder):
+        (folder / name).unlink()
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+def stale_files(files: dict[str, bytes], folder: Path) -> list[str]:
+    """Numbers count as equal within tolerance, so a handout made with another BLAS is not stale."""
+    return [
+        name
+        for name, content in files.items()
+        if not (folder / name).is_file() or not _agrees(name, (folder / name).read_bytes(), content)
+    ] + _leftovers(files, folder)
+
+
+def _needed_modules(stored: StoredKey, folder: Path) -> list[Path]:
+    names = list(dict.fromkeys(owner[1:] for owner, _ in stored.functions if owner.startswith(".")))
+    for name in names:
+        for node in ast.walk(ast.parse((folder / f"{name}.py").read_bytes())):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                imported = [node.module] if node.module else [alias.name for alias in node.names]
+                names += [other for other in imported if other not in names]
+    return [folder / f"{name}.py" for name in sorted(names)]
+
+
+def _leftovers(files: dict[str, bytes], folder: Path) -> list[str]:
+    paths = [*folder.glob(f"{CHECKS}/*.py"), *folder.glob("data/**/*")]
+    return sorted({path.relative_to(folder).as_posix() for path in paths if path.is_file()} - files.keys())
+
+
+def _holds_answers(path: Path, sheet: Sheet) -> bool:
+    try:
+        return bool(attempted(read_program(path.name, path.read_bytes()), sheet))
+    except (OSError, Unreadable):
+        return False
+
+
+def _agrees(name: str, old: bytes, new: bytes) -> bool:
+    if name == KEY_FILE:
+        return not any(_key_differences(decode(old), decode(new)))
+    old, new = old.replace(b"\r\n", b"\n"), new.replace(b"\r\n", b"\n")
+    if old == new or not name.startswith("data/"):
+        return old == new
+    before, after = _NUMBER.split(old), _NUMBER.split(new)
+    numbers = np.array(before[1::2], dtype=float), np.array(after[1::2], dtype=float)
+    return before[::2] == after[::2] and not difference(*numbers, Tolerance())
+
+
+def _key_differences(old: StoredKey, new: StoredKey) -> Iterator[bool]:
+    def outline(key: StoredKey) -> object:
+        checks = {n: [(c.name, c.points, c.judges, [*dict(c.cases)]) for c in found] for n, found in key.checks.items()}
+        return msgspec.to_builtins(key.sheet), key.data, key.functions, checks
+
+    yield outline(old) != outline(new)
+    # A function stands as its number, which the equal lists above make comparable.
+    before, after = (restore(key, int) for key in (old, new))  # type: ignore[arg-type]
+    for exercise in new.sheet.exercises:
+        for was, now in zip(before[exercise.name], after[exercise.name], strict=True):
+            yield len(was.cases) != len(now.cases)
+            for one, other in zip(was.cases, now.cases, strict=True):
+                yield bool(difference(one.inputs, other.inputs, Tolerance()))
+                yield bool(difference(one.expected, other.expected, exercise.tolerance))

@@ -1,0 +1,71 @@
+"""One bug costs marks once: an answer is tried again on top of the reference's version of what it builds on."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from grader.key import Key
+from grader.marking.trial import Trial, points, run_once
+from grader.sandbox.runner import Runner
+from grader.sheet.outline import Exercise
+from grader.sheet.probing import Trusted
+from grader.values import Function, Value
+
+_SMALL = 100
+
+
+def follow_through(key: Key, trials: list[Trial], failed: set[str], runner: Runner) -> tuple[float, list[str]]:
+    """The points that the exercise earns that way, and which functions were replaced.
+
+    Marked cases have been through the submission by now, so nothing else of this run may be shown.
+    """
+    exercise = trials[0].exercise
+    replaced = [name for name in _foundations(exercise, key) if name in failed and name in key.solutions]
+    if not replaced:
+        return 0, []
+    inputs = [case.inputs for name in (exercise.name, *replaced) for check in key.checks[name] for case in check.cases]
+    largest = 2 * max(_SMALL, *_sizes(inputs))
+    lent = {name: _bounded(key.solutions[name], largest) for name in replaced}
+    again: list[Trial] = []
+    for trial in trials:
+        runner.renew()
+        fresh = Trial(exercise, trial.check)
+        for public in (True, False):
+            if fresh.share and not any(o.timed_out for earlier in again[:1] for o in earlier.outcomes):
+                fresh = run_once(fresh, runner, key.sheet.limits, public, lent)
+        again.append(fresh)
+    runner.renew()
+    return sum(max(points([before]), points([after])) for before, after in zip(trials, again, strict=True)), replaced
+
+
+def _foundations(exercise: Exercise, key: Key) -> list[str]:
+    builds_on = {other.name: other.builds_on for other in key.sheet.exercises}
+    found = list(exercise.builds_on)
+    for name in found:
+        found += [earlier for earlier in builds_on.get(name, ()) if earlier not in (*found, exercise.name)]
+    return found
+
+
+def _bounded(solution: Function, largest: int) -> Function:
+    """The reference runs in the harness, so it is not handed problems much larger than the sheet's own."""
+
+    def bounded(*args: Value, **kwargs: Value) -> Value:
+        if max(_sizes([args, kwargs]), default=0) > largest:
+            raise ValueError("these arguments are far larger than any case of the sheet")
+        return Trusted(solution)(*args, **kwargs)
+
+    return bounded
+
+
+def _sizes(value: Value) -> Iterator[int]:
+    """Every length in a value, and every whole number, since that may become a length."""
+    match value:
+        case np.ndarray():
+            yield from value.shape
+            yield from [int(np.abs(value).max(initial=0))] if value.dtype.kind in "iu" else []
+        case int():
+            yield abs(value)
+        case list() | tuple() | dict():
+            yield len(value)
+            for member in value.values() if isinstance(value, dict) else value:
+                yield from _sizes(member)

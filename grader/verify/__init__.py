@@ -1,0 +1,1 @@
+"""Tests of a reference: would it mark rightly, and has it changed?"""

@@ -1,0 +1,51 @@
+"""Tests of a sheet as students meet it: its handout, and its reference handed in like anyone's work."""
+
+import inspect
+from collections.abc import Iterator
+from pathlib import Path
+
+from grader.handout.release import handout_files, stale_files
+from grader.handout.self_check import rehearse
+from grader.key import Key, build_key
+from grader.program import Cell, Program, read_program
+from grader.refusal import Refusal
+from grader.sheet.reference import Reference
+from grader.work import Work
+
+
+def sheet_faults(reference: Reference, secret_seed: str, handout: Path) -> Iterator[str]:
+    key = build_key(reference, secret_seed)
+    result = rehearse(key, _as_submission(reference))
+    if result.cause:
+        yield f"Handed in as a notebook, the reference is {result.status}: {result.cause}"
+    for mark in result.marks.values():
+        if mark.status != "passed":
+            yield f"Handed in as a notebook, the reference loses points: {mark.message} {mark.diagnosis or ''}".strip()
+    try:
+        files = handout_files(reference, key, secret_seed)
+    except Refusal as refusal:
+        yield str(refusal)
+        return
+    for suffix in (".ipynb", ".py"):
+        yield from _free_points(key, reference.sheet.name + suffix, files)
+    if handout.exists() and (stale := stale_files(files, handout)):
+        yield f"The handout is stale ({', '.join(stale)}). Run `grade release {reference.sheet.name}`."
+
+
+def _free_points(key: Key, name: str, files: dict[str, bytes]) -> Iterator[str]:
+    result = rehearse(key, Work({}, read_program(name, files[name])))
+    earned = [exercise for exercise, mark in result.marks.items() if mark.score]
+    if earned or result.written:
+        yield f"The untouched {name} counts as an answer to {', '.join([*earned, *result.written])}."
+    for problem in result.problems:
+        if problem.kind == "syntax":
+            yield f"The untouched {name} has a syntax error in {problem.place}: {problem.code}"
+
+
+def _as_submission(reference: Reference) -> Work:
+    """A notebook that takes each answer from its module. The modules come along as a package."""
+    files = {f"solutions/{path.name}": path.read_bytes() for path in reference.folder.glob("*.py")}
+    modules = {name: Path(inspect.getfile(inspect.unwrap(s.function))).stem for name, s in reference.solutions.items()}
+    sources = [f"{name} = import_module('solutions.{module}').{name}" for name, module in modules.items()]
+    cells = tuple(Cell("code", source, [], {}) for source in ["from importlib import import_module", *sources])
+    return Work(files, Program("reference.ipynb", True, cells))

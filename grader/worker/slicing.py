@@ -1,0 +1,115 @@
+"""Picks the top-level statements that graded code needs. Most of a real notebook's time goes to the others.
+
+The choice may be too small. It therefore also says which answers could depend on what it left out, and the harness
+loads everything if one of those fails.
+"""
+
+import ast
+import dis
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from types import CodeType
+
+from grader.worker.statements import Statement
+
+_DYNAMIC = re.compile(
+    r"\b(?:exec|eval|globals|locals|vars|setattr|__import__|import_module|chdir)\(|\bglobal |\bsys\.(?:path|modules)\b"
+    r"""|\bimport \*|(?:%|magic\(u?['"])(?:run|pylab|cd|time|writefile|file)\b"""
+)
+_SETS_ATTRIBUTE = re.compile(r"\b(\w+)(?:\.\w+)+(?:\[[^]\n]*])? *[-+*/]?=(?!=)")
+_IMPORTS = (ast.Import, ast.ImportFrom)
+_IMMUTABLE = (ast.Constant, ast.Tuple, ast.UnaryOp, ast.BinOp, ast.unaryop, ast.operator, ast.Load)
+
+
+@dataclass(frozen=True)
+class Slice:
+    needed: set[Statement]
+    uncertain: set[str]
+
+
+def slice_for(graded: Collection[str], statements: list[Statement], has_helpers: bool) -> Slice:
+    """Functions in helper files are not read, so with helpers any answer could depend on anything."""
+    code = [statement for statement in statements if not isinstance(statement.node, SyntaxError)]
+    modules = {name for statement in code if isinstance(statement.node, _IMPORTS) for name in statement.binds}
+    touching: defaultdict[str, list[Statement]] = defaultdict(list)
+    for statement in code:
+        for name in {*statement.binds, *_changed(statement, modules)}:
+            touching[name].append(statement)
+    data = {name for name, found in touching.items() if not all(map(_is_inert, found))}
+    patched = {name for s in code if _is_definition(s) for name in _SETS_ATTRIBUTE.findall(s.code)} & touching.keys()
+    dynamic = [statement for statement in code if _DYNAMIC.search(statement.code)]
+    reads: dict[Statement, set[str]] = {}
+
+    def reach(start: Collection[Statement]) -> set[Statement]:
+        found, pending = set(start), list(start)
+        while pending:
+            if (statement := pending.pop()) not in reads:
+                reads[statement] = _reads(statement, touching.keys(), data)
+            new = {other for name in reads[statement] for other in touching[name]} - found
+            found |= new
+            pending += new
+        return found
+
+    reached = {name: reach(touching.get(name, [])) for name in graded}
+    # Dynamic code may use any definition without naming it.
+    is_opaque = has_helpers or bool(dynamic)
+    always = reach([*dynamic, *(s for s in code if is_opaque and (_is_definition(s) or isinstance(s.node, _IMPORTS)))])
+    uncertain = {
+        name
+        for name, found in reached.items()
+        if is_opaque or any(not _is_inert(s) or reads[s] & patched for s in found)
+    }
+    return Slice(always.union(*reached.values()), uncertain)
+
+
+def _is_definition(statement: Statement) -> bool:
+    return isinstance(statement.node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+
+
+def _is_inert(statement: Statement) -> bool:
+    """Whether what it binds has no state that another statement could change."""
+    match statement.node:
+        case ast.FunctionDef(args=args, decorator_list=[]) | ast.Assign([ast.Name()], ast.Lambda(args)):
+            parts = [*args.defaults, *filter(None, args.kw_defaults)]
+        case ast.Assign([ast.Name()], value) | ast.AnnAssign(ast.Name(), _, ast.expr() as value):
+            parts = [value]
+        case node:
+            return isinstance(node, _IMPORTS)
+    return all(isinstance(node, _IMMUTABLE) for part in parts for node in ast.walk(part))
+
+
+def _changed(statement: Statement, modules: set[str]) -> Iterator[str]:
+    """Names whose objects it visibly changes, as `TABLE[0] = 1`, `TABLE.append(1)` and `np.int = int` do."""
+    if _is_definition(statement) or isinstance(statement.node, SyntaxError):
+        return
+    for node in ast.walk(statement.node):
+        match node:
+            case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()):
+                yield _root(node)
+            case ast.Expr(ast.Call(ast.Attribute() as method)) if _root(method) not in modules:
+                yield _root(method)
+
+
+def _root(node: ast.expr) -> str:
+    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def _reads(statement: Statement, known: Collection[str], data: set[str]) -> set[str]:
+    def read(code: CodeType) -> Iterator[str]:
+        # `co_names` also lists attributes. Telling them apart is slow, and matters only for data, as in `X.T`.
+        names = [name for name in code.co_names if name in known]
+        if data.intersection(names):
+            loads = dis.get_instructions(code)
+            names = [i.argval for i in loads if i.opname in ("LOAD_NAME", "LOAD_GLOBAL") and i.argval in known]
+        yield from names
+        for constant in code.co_consts:
+            yield from read(constant) if isinstance(constant, CodeType) else ()
+
+    try:
+        return set(read(statement.compiled))
+    except SyntaxError:
+        return set()
