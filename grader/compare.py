@@ -85,7 +85,7 @@ def _member_difference(actual: Value, expected: Value, tolerance: Tolerance) -> 
         return _other_form(actual, expected)
     for name, got, wanted in pairs:
         if found := difference(got, wanted, tolerance):
-            return f"as member {name} {found}"
+            return f"a wrong member {name}: {found}"
     return None
 
 

@@ -58,7 +58,7 @@ def module(sheet: Sheet) -> str:
             case Written():
                 blocks.append(f"{_comment(text)}\n\n# {marker(part.name)}\n# {PLACEHOLDER}")
             case Given():
-                blocks.append(f'{_comment(text)}\nif __name__ == "__main__":\n{textwrap.indent(part.code, "    ")}')
+                blocks.append(f"{_comment(text)}\n{part.code}")
             case None:
                 blocks.append(_comment(text))
     return "\n\n\n".join([*filter(None, blocks), _comment(_AT_THE_END)]) + "\n"

@@ -24,7 +24,7 @@ def follow_through(key: Key, trials: list[Trial], failed: set[str], runner: Runn
     if not replaced:
         return 0, []
     inputs = [case.inputs for name in (exercise.name, *replaced) for check in key.checks[name] for case in check.cases]
-    largest = 2 * max(_SMALL, *_sizes(inputs))
+    largest = 2 * max(_SMALL, *_sizes(inputs, numbers=True))
     lent = {name: _bounded(key.solutions[name], largest) for name in replaced}
     again: list[Trial] = []
     for trial in trials:
@@ -49,23 +49,28 @@ def _foundations(exercise: Exercise, key: Key) -> list[str]:
 def _bounded(solution: Function, largest: int) -> Function:
     """The reference runs in the harness, so it is not handed problems much larger than the sheet's own."""
 
-    def bounded(*args: Value, **kwargs: Value) -> Value:
-        if max(_sizes([args, kwargs]), default=0) > largest:
+    def tamed(value: Value) -> Value:
+        if isinstance(value, np.ndarray | list | tuple | dict) and max(_sizes(value, numbers=False)) > largest:
             raise ValueError("these arguments are far larger than any case of the sheet")
-        return Trusted(solution)(*args, **kwargs)
+        if isinstance(value, list | tuple):
+            return type(value)(map(tamed, value))
+        if isinstance(value, dict):
+            return {name: tamed(member) for name, member in value.items()}
+        # As a float, a large whole number still serves as a penalty, but no longer as a length.
+        return value * 1.0 if max(_sizes(value, numbers=True), default=0) > largest else value
 
-    return bounded
+    return lambda *args, **kwargs: Trusted(solution)(*tamed(args), **tamed(kwargs))
 
 
-def _sizes(value: Value) -> Iterator[int]:
-    """Every length in a value, and every whole number, since that may become a length."""
+def _sizes(value: Value, numbers: bool) -> Iterator[int]:
+    """Every length in a value and, if asked, every whole number."""
     match value:
         case np.ndarray():
-            yield from value.shape
-            yield from [int(np.abs(value).max(initial=0))] if value.dtype.kind in "iu" else []
-        case int():
+            yield from (0, *value.shape)
+            yield from [int(np.abs(value * 1.0).max(initial=0))] if numbers and value.dtype.kind in "iu" else []
+        case int() if numbers:
             yield abs(value)
         case list() | tuple() | dict():
             yield len(value)
             for member in value.values() if isinstance(value, dict) else value:
-                yield from _sizes(member)
+                yield from _sizes(member, numbers)

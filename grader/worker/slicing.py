@@ -15,10 +15,18 @@ from types import CodeType
 from grader.worker.statements import Statement
 
 _DYNAMIC = re.compile(
-    r"\b(?:exec|eval|globals|locals|vars|setattr|__import__|import_module|chdir)\(|\bglobal |\bsys\.(?:path|modules)\b"
-    r"""|\bimport \*|(?:%|magic\(u?['"])(?:run|pylab|cd|time|writefile|file)\b"""
+    r"\b(?:exec|globals|setattr|__import__|import_module|chdir)\b|(?<![.\w])(?:eval|locals|vars)\("
+    r"|^\s*global |\bsys\.(?:path|modules)\b|\bimport \*"
+    r"""|(?:%|magic\(u?['"])(?:run|pylab|cd|time|writefile|file)\b""",
+    re.MULTILINE,
 )
-_SETS_ATTRIBUTE = re.compile(r"\b(\w+)(?:\.\w+)+(?:\[[^]\n]*])? *[-+*/]?=(?!=)")
+_SET_ATTRIBUTE = re.compile(r"\.(\w+)(?:\[[^]\n]*])? *[-+*/]?=(?!=)")
+_READS_FILE = re.compile(r"\b(?:open|load\w*|fromfile|genfromtxt|memmap|\w*read\w*)\(")
+# What these compute does not depend on earlier calls. Their random generators are seeded before each case.
+_STATELESS = {
+    *"numpy scipy matplotlib math cmath fractions statistics random".split(),
+    *"collections copy functools itertools operator typing".split(),
+}
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _IMMUTABLE = (ast.Constant, ast.Tuple, ast.UnaryOp, ast.BinOp, ast.unaryop, ast.operator, ast.Load)
 
@@ -38,7 +46,7 @@ def slice_for(graded: Collection[str], statements: list[Statement], has_helpers:
         for name in {*statement.binds, *_changed(statement, modules)}:
             touching[name].append(statement)
     data = {name for name, found in touching.items() if not all(map(_is_inert, found))}
-    patched = {name for s in code if _is_definition(s) for name in _SETS_ATTRIBUTE.findall(s.code)} & touching.keys()
+    assigned = {name for statement in code for name in _SET_ATTRIBUTE.findall(statement.code)}
     dynamic = [statement for statement in code if _DYNAMIC.search(statement.code)]
     reads: dict[Statement, set[str]] = {}
 
@@ -56,16 +64,22 @@ def slice_for(graded: Collection[str], statements: list[Statement], has_helpers:
     # Dynamic code may use any definition without naming it.
     is_opaque = has_helpers or bool(dynamic)
     always = reach([*dynamic, *(s for s in code if is_opaque and (_is_definition(s) or isinstance(s.node, _IMPORTS)))])
-    uncertain = {
-        name
-        for name, found in reached.items()
-        if is_opaque or any(not _is_inert(s) or reads[s] & patched for s in found)
-    }
+    stateful = {statement for statement in reads if _has_state(statement, assigned)}
+    uncertain = {name for name, found in reached.items() if is_opaque or found & stateful}
     return Slice(always.union(*reached.values()), uncertain)
 
 
 def _is_definition(statement: Statement) -> bool:
     return isinstance(statement.node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+
+
+def _has_state(statement: Statement, assigned: set[str]) -> bool:
+    """Whether it could behave otherwise after a skipped statement, which `assigned` attributes may come from."""
+    match statement.node:
+        case ast.Import([ast.alias(module)]) | ast.ImportFrom(str(module)) if module.split(".")[0] not in _STATELESS:
+            return True
+    is_patched = assigned and not assigned.isdisjoint(re.findall(r"\w+", statement.code))
+    return bool(is_patched or _READS_FILE.search(statement.code)) or not _is_inert(statement)
 
 
 def _is_inert(statement: Statement) -> bool:

@@ -150,7 +150,9 @@ def _bound(node: ast.AST) -> Iterator[str]:
             yield name
         case ast.alias(name, asname):
             yield asname or name.partition(".")[0]
-        case ast.Name(name, ast.Store()):
+        case ast.Name(name, ast.Store() | ast.Del()):
+            yield name
+        case ast.MatchAs(None, str(name)) | ast.MatchStar(str(name)):
             yield name
         case ast.Lambda() | ast.comprehension():
             pass
