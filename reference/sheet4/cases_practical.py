@@ -78,9 +78,11 @@ def tells_averages_apart(X, y, folds, lam):
     return abs(np.mean([np.mean(fold) for fold in wrong]) - np.mean(np.concatenate(wrong))) > 1e-3
 
 
-def distinct_columns(rng, d, n):
-    """Values in [0, 1]. No two columns begin alike, so a recording `train` can tell them apart."""
-    return np.vstack([rng.choice(101, n, replace=False), rng.integers(101, size=(d - 1, n))]) / 100
+def distinct_images(rng, height, width, n):
+    """No two top corners are alike, so a recording `train` can tell all images and their mirrors apart."""
+    X = rng.integers(101, size=(height * width, n))
+    X[[0, width - 1]] = rng.choice(101, (2, n), replace=False)
+    return X / 100
 
 
 def grid(rng, size):
@@ -95,7 +97,7 @@ def selections(rng):
         ("five values of λ", 20, 5, [0, 1, 2, 3, 4], int(rng.integers(1, 4))),
     ]:
         lambdas = grid(rng, size)
-        X, y = distinct_columns(rng, 2, n), mixed_labels(rng, n)
+        X, y = distinct_images(rng, 1, 2, n), mixed_labels(rng, n)
         yield Case(label, X=X, y=y, lambdas=[lambdas[i] for i in order], best=lambdas[best])
 
 
@@ -114,7 +116,7 @@ def adaptations(rng):
     # The two groups are nearly equal in size, so even a split down the middle sees mostly the other group.
     for label, height, width, n_left, n_right in [("wide images", 2, 3, 21, 20), ("tall images", 3, 2, 20, 21)]:
         n = n_left + n_right
-        X, y = distinct_columns(rng, height * width, n), mixed_labels(rng, n)
+        X, y = distinct_images(rng, height, width, n), mixed_labels(rng, n)
         X_left, X_right = np.split(X, [n_left], axis=1)
         lambdas = grid(rng, len(SETTINGS))
         yield Case(

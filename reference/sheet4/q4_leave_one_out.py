@@ -121,7 +121,7 @@ def loo_error_fast(X, y, lam):
     r"""Return $E_{\mathrm{loo}}$ by the formula of (c), whose denominator is $1 - M_{ii}$.
 
     One of the points is for not refitting. With $d = n = 400$, you have the CPU time that the same machine
-    needs to solve 150 linear systems of that size. That is ample for a few matrix inverses.
+    needs to solve 120 linear systems of that size. That is ample for a few matrix inverses.
     """
     M = hat_matrix(X, lam)
     return np.mean(((M @ y - y) / (1 - np.diag(M))) ** 2)

@@ -182,7 +182,7 @@ def eye_predictors(X_left, y_left, X_right, y_right, height, width):
 
     Each predictor is scored on unseen left eyes: the public test set, and in marking another set as well. Its
     error rate may exceed that of the reference solution by at most 0.10, or by 0.20 for `"right"`. Aim for a
-    few seconds of CPU time; the limit is 60.
+    few seconds of CPU time; the limit is 60 seconds.
     """
     lambdas = [0.1, 1, 10, 100]
     return domain_adaptation(train_classifier, X_left, y_left, X_right, y_right, height, width, lambdas)

@@ -7,6 +7,7 @@ from fractions import Fraction
 from pathlib import Path
 from types import SimpleNamespace
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -19,6 +20,7 @@ from grader import Wrong
 from grader.compare import difference
 from grader.key import build_checks, observe
 from grader.sheet.loading import import_folder, load_reference
+from grader.sheet.outline import Given
 from grader.sheet.probing import Trusted
 from grader.values import Opaque
 
@@ -406,6 +408,21 @@ def test_real_files_are_loaded_with_an_image_in_each_column(real_files):
     assert_array_equal(real.left.X[:, 2], np.loadtxt(real_files / "XtrainIMG.txt")[2])
     assert_array_equal(real.right.X[:, 4], np.loadtxt(real_files / "XtrainIMG2.txt")[4])
     assert real.right.y.tolist() == [0, 1, 0, 1, 0]
+
+
+def test_the_given_experiment_runs_on_the_students_files(tmp_path, monkeypatch, capsys):
+    (tmp_path / "data").mkdir()
+    for name, content in REFERENCE.public_data().items():
+        (tmp_path / "data" / name).write_bytes(content)
+    monkeypatch.chdir(tmp_path)
+    plt.switch_backend("agg")
+    monkeypatch.setattr(plt, "show", plt.close)
+    namespace = {"__name__": "__main__", "np": np, **vars(sheet)}
+    for part in REFERENCE.sheet.questions[-1].parts:
+        if isinstance(part, Given):
+            exec(part.code, namespace)
+    printed = dict(line.split() for line in capsys.readouterr().out.splitlines())
+    assert printed == {name: f"{error:.3f}" for name, error in checks("eye_predictors")[0].cases[0].expected.items()}
 
 
 def test_students_get_half_of_the_real_test_images_and_marking_the_others(real_files, rng):
