@@ -94,13 +94,19 @@ class Running(Message, frozen=True):
     place: Place
 
 
+class Wants(Message, frozen=True):
+    """Start me again with these libraries imported, so that no submission's time goes on them."""
+
+    libraries: Names
+
+
 class Loaded(Message, frozen=True):
     definitions: Annotated[dict[Line, Definition], Meta(max_length=MAX_NAMES)]
     problems: Annotated[tuple[Problem, ...], Meta(max_length=MAX_PROBLEMS)]
     names: Names
     skipped: Annotated[tuple[Place, ...], Meta(max_length=MAX_NAMES)]
-    # The answers that could depend on a skipped statement.
-    uncertain: Names
+    # The answers that could depend on other code that ran, or was skipped.
+    stateful: Names
 
 
 class Ready(Message, frozen=True):
@@ -118,6 +124,7 @@ class Begin(Struct, frozen=True, array_like=True):
 
     forbid: tuple[str, ...]
     memory_mb: float
+    is_public: bool = False
     # These names now stand for the handles 0, 1, 2, ...
     lent: tuple[str, ...] = ()
 
@@ -146,4 +153,4 @@ class Dying(Message, frozen=True):
 
 
 ToWorker: TypeAlias = File | Load | Renew | Call | Reply
-FromWorker: TypeAlias = Running | Loaded | Ready | Call | Reply | Dying
+FromWorker: TypeAlias = Wants | Running | Loaded | Ready | Call | Reply | Dying

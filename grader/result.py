@@ -50,7 +50,7 @@ class Mark(Struct, frozen=True):
     missing_package: str = ""
     similar_name: str = ""
     is_untouched: bool = False
-    has_raised: bool = False
+    may_depend_on_state: bool = False
     # What a probe measured on the public case, such as a table of test errors.
     readings: tuple[Shown, ...] = ()
     # The functions that follow-through replaced.

@@ -105,6 +105,8 @@ def _style(token: _TokenType) -> str:
 @lru_cache(maxsize=2048)
 def _formula(latex: str, display: str) -> str:
     try:
-        return convert(latex.replace("{aligned}", "{align*}"), display=display)
+        mathml = convert(latex.replace("{aligned}", "{align*}"), display=display)
+        # Browsers put no space around a word such as "log" unless it is an operator.
+        return re.sub(r"<mi>([a-z]{2,})</mi>", r'<mo lspace=".17em" rspace=".17em">\1</mo>', mathml)
     except Exception:
         return f"<code>{escape(latex)}</code>"

@@ -68,7 +68,9 @@ def _in_numbers(trial: Trial, pairs: list[tuple[Value, Value]]) -> str | None:
         actual, expected = map(as_array, pair)
         if actual is None or expected is None or "c" in (actual.dtype.kind, expected.dtype.kind):
             return None
-        samples.append(Sample(outcome.case.inputs, actual.astype(float), expected.astype(float)))
+        samples.append(
+            Sample(outcome.case.inputs, actual.astype(float), expected.astype(float), actual.dtype.kind == "i")
+        )
     return pattern(samples)
 
 

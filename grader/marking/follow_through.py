@@ -28,13 +28,13 @@ def follow_through(key: Key, trials: list[Trial], failed: set[str], runner: Runn
     lent = {name: _bounded(key.solutions[name], largest) for name in replaced}
     again: list[Trial] = []
     for trial in trials:
-        runner.renew()
+        if exercise.name in runner.loaded.stateful:
+            runner.renew()
         fresh = Trial(exercise, trial.check)
         for public in (True, False):
             if fresh.share and not any(o.timed_out for earlier in again[:1] for o in earlier.outcomes):
                 fresh = run_once(fresh, runner, key.sheet.limits, public, lent)
         again.append(fresh)
-    runner.renew()
     return sum(max(points([before]), points([after])) for before, after in zip(trials, again, strict=True)), replaced
 
 

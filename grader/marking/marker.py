@@ -44,11 +44,13 @@ class Marker:
     def mark(self, work: Work) -> Result:
         exercises = [exercise for exercise in self.key.sheet.exercises if exercise.name in self.key.checks]
         if (program := work.program) is None:
-            marks = {e.name: Mark("missing", 0, e.points, "No code was handed in.") for e in exercises}
+            marks = {
+                e.name: Mark("missing", 0, e.points, "No code was handed in.", is_untouched=True) for e in exercises
+            }
             return Result("graded", marks=marks, notes=work.notes, flags=work.flags)
         try:
             marks, loaded = self._mark_loaded(work, program, exercises, set(), self.run_all)
-            if doubted := [e for e in exercises if _may_need_more(e.name, marks[e.name], loaded)]:
+            if doubted := [e for e in exercises if loaded.skipped and marks[e.name].may_depend_on_state]:
                 failed = {name for name, mark in marks.items() if mark.status != "passed" or mark.follows}
                 again, loaded = self._mark_loaded(work, program, doubted, failed, run_all=True)
                 marks |= {name: mark for name, mark in again.items() if mark.score >= marks[name].score}
@@ -114,12 +116,6 @@ class Marker:
             or find_repair(trial, runner, self.key.sheet.limits)
             or from_kinds(trial)
         )
-
-
-def _may_need_more(name: str, mark: Mark, loaded: Loaded) -> bool:
-    """Any error counts, since a skipped statement may have written a file or raised a limit."""
-    has_failed = mark.status != "passed" or bool(mark.follows)
-    return bool(loaded.skipped) and has_failed and (name in loaded.uncertain or mark.has_raised)
 
 
 def _is_attempted(exercise: Exercise, loaded: Loaded) -> bool:

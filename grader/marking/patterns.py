@@ -59,6 +59,7 @@ class Sample:
     inputs: dict[str, Value]
     actual: Array
     expected: Array
+    is_integer: bool = False
 
 
 def pattern(samples: Sequence[Sample]) -> str | None:
@@ -91,9 +92,9 @@ def _patterns(samples: Sequence[Sample]) -> Iterator[str]:
     if not _varies([s.expected for s in samples]):
         return
     if not _varies([s.actual for s in samples]) and len(samples) > 2:
-        value = samples[0].actual.flat[0] if samples[0].actual.size else 0
-        hint = " Look for `//` or an array of integers." if value == 0 else ""
-        yield f"Your result is always {value:g}, whatever the inputs.{hint}"
+        if all(s.is_integer for s in samples) and _gives(samples, np.trunc) and samples[0].actual.ndim:
+            yield "Your array holds integers, so each fraction is cut to 0. Make it an array of floats."
+        yield f"Your result is always {next(samples[0].actual.flat, 0):g}, whatever the inputs."
     for words, rearrange in _REARRANGEMENTS.items():
         if _gives(samples, rearrange):
             yield f"Yours is {words}"

@@ -41,8 +41,8 @@ def missing(exercise: Exercise, setting: Setting) -> Mark:
         missing_package=cause.package if cause else "",
         similar_name=cause.similar_name if cause else "",
         is_untouched=cause is None and (definition is None or definition.kind == "stub"),
-        has_raised=cause is not None
-        and any(exercise.name in p.binds and p.kind != "syntax" for p in setting.loaded.problems),
+        may_depend_on_state=exercise.name in setting.loaded.stateful
+        or any(exercise.name in problem.binds and problem.kind != "syntax" for problem in setting.loaded.problems),
     )
 
 
@@ -75,7 +75,7 @@ def score(trials: list[Trial], setting: Setting, diagnose: Callable[[Trial], str
         diagnosis=diagnosis and printable(diagnosis),
         evidence=evidence(trial, failure) if failure.case.public else None,
         missing_package=cause.package if cause and verdict != "forbidden" else "",
-        has_raised=any(outcome.reply and outcome.reply.error for each in trials for outcome in each.failures),
+        may_depend_on_state=any(each.may_depend_on_state(setting.loaded) for each in trials),
         fingerprint=fingerprint(trial),
         looks_memorised=_looks_memorised(trial),
     )
@@ -97,6 +97,7 @@ def followed(mark: Mark, earned: float, replaced: list[str]) -> Mark:
         notes=mark.notes,
         definition=mark.definition,
         curves=mark.curves,
+        may_depend_on_state=mark.may_depend_on_state,
         follows=tuple(replaced),
     )
 

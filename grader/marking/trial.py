@@ -7,7 +7,7 @@ from itertools import permutations
 
 from grader.compare import Tolerance, choice, difference, paired
 from grader.key import Check, KeyCase, KnownMistake, observe
-from grader.messages import Begin, Reply
+from grader.messages import Begin, Loaded, Reply
 from grader.sandbox.remote import Conversation, Failed, Remote
 from grader.sandbox.runner import Runner
 from grader.sandbox.session import Stopped
@@ -19,6 +19,11 @@ from grader.values import Array, Function, Value, as_array, describe, weight
 Lent = dict[str, Function] | None
 
 _MAX_TUPLE_TO_REORDER = 5
+# Unlike a missing attribute or file, or too deep a recursion, these come from a function's own arithmetic.
+_PLAIN_ERRORS = {
+    *"AssertionError IndexError KeyError LinAlgError NameError NotImplementedError OverflowError".split(),
+    *"TypeError UnboundLocalError ValueError ZeroDivisionError".split(),
+}
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,16 @@ class Trial:
             return 1
         mistake = self.known_mistake()
         return max(mistake.credit if mistake else 0, 0.5 if self.tuple_order() else 0)
+
+    def may_depend_on_state(self, loaded: Loaded) -> bool:
+        """Whether a failure could be due to other code that ran, or that was skipped."""
+
+        def is_plain(outcome: Outcome) -> bool:
+            error = outcome.reply and outcome.reply.error
+            return outcome.has_value or bool(error and error.builtin_type in _PLAIN_ERRORS)
+
+        is_disturbed = any(not is_plain(outcome) and not outcome.timed_out for outcome in self.failures)
+        return bool(self.failures) and (self.exercise.name in loaded.stateful or is_disturbed)
 
     def known_mistake(self) -> KnownMistake | None:
         for mistake in self.check.mistakes if self.has_values else ():
@@ -130,6 +145,8 @@ def run(trial: Trial, runner: Runner, limits: Limits, public: bool) -> Trial:
     extended = run_once(trial, runner, limits, public)
     if was_fresh or not extended.failures or extended.share >= trial.share or extended.outcomes[-1].timed_out:
         return extended
+    if not extended.may_depend_on_state(runner.loaded):
+        return extended
     runner.renew()
     return run_once(trial, runner, limits, public)
 
@@ -148,7 +165,7 @@ def attempts(
     session.begin(seconds or exercise.seconds or limits.seconds, memory_mb)
 
     def attempt(case: KeyCase) -> Outcome:
-        talk = Conversation(session, Begin(exercise.forbid, memory_mb), lent or {})
+        talk = Conversation(session, Begin(exercise.forbid, memory_mb, case.public), lent or {})
         outcome = judge(exercise, trial.check, case, Remote(talk, exercise.name))
         if outcome.stop or session.overran or (outcome.reply and outcome.reply.exhausted):
             runner.discard()

@@ -23,7 +23,6 @@ def keep(plan: Plan, root: Path, link: socket.socket, lifeline: socket.socket) -
     scratch = Path(tempfile.mkdtemp(dir=root))
     try:
         lifeline.send(b"%d %s" % (os.getpid(), bytes(scratch)))
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         libc.prctl(libc.PR_SET_CHILD_SUBREAPER, 1)
         if plan.tier == "namespaces":
             namespaces.prepare()

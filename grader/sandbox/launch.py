@@ -132,8 +132,7 @@ class Interpreters(Launcher):
         if self._closed:
             raise LaunchFailed("grading was stopped")
         scratch = Path(tempfile.mkdtemp(dir=self.root))
-        if "matplotlib.pyplot" in plan.preload:
-            self._lend_fonts(scratch)
+        self._lend_fonts(scratch)
         link, theirs = socket.socketpair()
         command = [*_python("interpreter"), str(theirs.fileno()), str(scratch)]
         with theirs:
@@ -172,7 +171,7 @@ class Interpreters(Launcher):
         launched = Launched(link, lambda: _family(process.pid), scratch, ending, stop)
         self._running.add(launched)
         with suppress(OSError):
-            lifeline.write(msgspec.json.encode(plan) + b"\n")
+            lifeline.write(msgspec.json.encode(msgspec.structs.replace(plan, preload=None)) + b"\n")
         return launched
 
     def close(self) -> None:

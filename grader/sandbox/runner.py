@@ -5,12 +5,13 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from grader.messages import File, Load, Loaded, Place, Ready, Renew, Running
-from grader.program import Unreadable, stem
+from grader.messages import File, Load, Loaded, Place, Ready, Renew, Running, Wants
+from grader.program import Unreadable
 from grader.sandbox.launch import Launcher
-from grader.sandbox.preload import libraries_for
 from grader.sandbox.session import Session, Stopped
+from grader.worker.libraries import LIBRARIES, MAGICS
 from grader.worker.plan import Plan
+from grader.worker.statements import IPYTHON_SYNTAX
 
 MAX_STOPPED_STATEMENTS = 20
 # Once the top level has used this many time limits in all, each further statement gets a second at most.
@@ -21,9 +22,9 @@ _CHUNK = 2**22
 
 class Runner:
     def __init__(self, launcher: Launcher, plan: Plan, load: Load, files: Mapping[str, bytes]) -> None:
-        helpers = [data.decode("latin-1") for name, data in files.items() if stem(name) and name != load.main]
+        has_magics = any(map(IPYTHON_SYNTAX.search, load.sources.values()))
         self._launcher = launcher
-        self._plan = replace(plan, preload=libraries_for([*load.sources.values(), *helpers]))
+        self._plan = replace(plan, preload=(MAGICS,) * has_magics)
         self._load = load
         self._files = files
         self._stopped: dict[Place, str] = {}
@@ -95,6 +96,10 @@ class Runner:
                     raise Unreadable("Its top level does not come to an end.")
                 place = message.place
                 session.allow(min(seconds, 1) if overtime > 0 else seconds)
+            if isinstance(message, Wants) and place is None:
+                wanted = [name for name in LIBRARIES if name in message.libraries]
+                self._plan = replace(self._plan, preload=(*(self._plan.preload or ()), *wanted))
+                return None
             if not isinstance(message, Loaded):
                 raise session.broken()
             if session.overran and place:

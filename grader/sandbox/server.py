@@ -5,9 +5,9 @@ It is started by exec with a clean environment, so no fork of it can find a solu
 
 import gc
 import importlib
+import multiprocessing.synchronize  # noqa: F401 - each fork would import it anew
 import os
 import shutil
-import signal
 import socket
 import sys
 from contextlib import suppress
@@ -17,45 +17,49 @@ import msgspec
 
 from grader.confinement.syscalls import build_filter
 from grader.sandbox.keeper import keep
+from grader.worker.libraries import PYPLOT
 from grader.worker.plan import Plan
 
 MAX_PLAN = 2**17
 
 
 def serve(control: socket.socket, root: Path) -> None:
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     tried: set[str] = set()
     while True:
         request, descriptors, _, _ = socket.recv_fds(control, MAX_PLAN, 2)
         if not request:
             break
         plan = msgspec.msgpack.decode(request, type=Plan)
-        if not tried.issuperset([plan.tier, *plan.preload]):
+        if not tried.issuperset([plan.tier, *(plan.preload or ())]):
             _warm_up(plan)
-            tried.update([plan.tier, *plan.preload])
-        if descriptors and not os.fork():
+            tried.update([plan.tier, *(plan.preload or ())])
+        if not os.fork():
             control.close()
             keep(plan, root, *(socket.socket(fileno=number) for number in descriptors))
         for number in descriptors:
             os.close(number)
+        _reap(os.WNOHANG)
     # The harness is gone, in good order or not. Each keeper notices that too, and cleans up.
-    with suppress(ChildProcessError):
-        os.wait()
+    _reap(0)
     shutil.rmtree(root, ignore_errors=True)
+
+
+def _reap(options: int) -> None:
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, options)[0]:
+            pass
 
 
 def _warm_up(plan: Plan) -> None:
     """Whatever fails here fails again in the submission's process, where it can be reported."""
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     with suppress(Exception):
         if plan.tier != "none":
             build_filter(plan.tier == "namespaces")
-    for name in plan.preload:
+    for name in plan.preload or ():
         with suppress(Exception):
             importlib.import_module(name)
-            if name == "matplotlib.pyplot":
+            if name == PYPLOT:
                 _draw_once()
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     gc.freeze()
 
 

@@ -2,7 +2,9 @@
 
 import builtins
 import sys
+from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import cache
 from types import FrameType
 from typing import Any, ClassVar
 
@@ -37,16 +39,18 @@ class Calls:
         channel: Channel[ToWorker],
         namespaces: list[dict[str, Any]],
         answers: tuple[str, ...],
-        lock: AbstractContextManager[Any],
+        make_lock: Callable[[], AbstractContextManager[Any]],
     ) -> None:
         Calls.current = self
         self._channel = channel
         self._namespaces = namespaces
         self._answers = answers
-        self._lock = lock
+        self._lock = cache(make_lock)
         self._exported: list[Function] = []
         self._forbid: tuple[str, ...] = ()
         self._forbidden = ""
+        self._memory_mb = 0.0
+        self._displaced: list[tuple[dict[str, Any], str, dict[str, Any]]] = []
 
     def serve(self) -> Reply | None:
         """Answers calls until something else arrives: the reply to a call of ours, or the order to leave."""
@@ -56,28 +60,28 @@ class Calls:
 
     def call_harness(self, number: int, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
         call = Call(number, self._pack((tuple(map(plain, args)), {k: plain(v) for k, v in kwargs.items()})))
-        with self._lock:
+        with self._lock():
             self._channel.send(call)
             reply = self.serve()
         assert reply
         if reply.error:
             raise getattr(builtins, reply.error.builtin_type, ValueError)(reply.error.message)
         assert reply.outcome
-        return unpack(reply.outcome, Supplied)
+        return unpack(reply.outcome, self._adopt)
 
     def _answer(self, call: Call) -> Reply:
         if call.begin:
             self._begin(call.begin)
         outcome, changed = None, False
         with Supervised() as run:
-            arguments = args, kwargs = unpack(call.arguments, Supplied)
+            arguments = args, kwargs = unpack(call.arguments, self._adopt)
             outer = sys.gettrace()
             sys.settrace(self._notice_forbidden if self._forbid else None)
             try:
                 outcome = self._pack(plain(self._call(call, args, kwargs)))
             finally:
                 sys.settrace(outer)
-            changed = call.begin is not None and _changed(arguments, call.arguments)
+            changed = call.begin is not None and call.begin.is_public and _changed(arguments, call.arguments)
         return Reply(
             outcome,
             describe_error(run.error) if run.error else None,
@@ -90,17 +94,32 @@ class Calls:
     def _begin(self, begin: Begin) -> None:
         self._exported.clear()
         self._forbid, self._forbidden = begin.forbid, ""
-        for number, name in enumerate(begin.lent):
-            for namespace in self._namespaces:
-                namespace[name] = Supplied(number)
-        limit_memory(begin.memory_mb)
+        if begin.lent or self._displaced:
+            self._lend(begin.lent)
+        if begin.memory_mb != self._memory_mb:
+            self._memory_mb = begin.memory_mb
+            limit_memory(begin.memory_mb)
         reset()
+
+    def _lend(self, names: tuple[str, ...]) -> None:
+        for namespace, name, own in self._displaced:
+            namespace.pop(name, None)
+            namespace.update(own)
+        self._displaced = []
+        for number, name in enumerate(names):
+            for namespace in self._namespaces:
+                self._displaced.append((namespace, name, {name: namespace[name]} if name in namespace else {}))
+                namespace[name] = self._adopt(number)
 
     def _call(self, call: Call, args: tuple[Value, ...], kwargs: dict[str, Value]) -> object:
         target = self._exported[call.target] if isinstance(call.target, int) else self._namespaces[0][call.target]
         if call.target in self._answers and not callable(target):
             return target
         return INSTRUMENTS[call.instrument](target, *args) if call.instrument else target(*args, **kwargs)
+
+    def _adopt(self, number: int) -> Supplied:
+        self._lock()  # It has to exist before the student's code can fork.
+        return Supplied(number)
 
     def _pack(self, value: Value) -> Packed:
         def export(function: Function) -> int:

@@ -3,7 +3,6 @@
 import errno
 import linecache
 import os
-import re
 import sys
 import traceback
 from collections import deque
@@ -15,6 +14,7 @@ from grader.text import clip, printable
 
 # The names under which the submission's code was compiled.
 SOURCES: set[str] = set()
+_INSTALLED = str(Path(__file__).parents[2])
 
 
 def describe_error(error: BaseException) -> Error:
@@ -49,11 +49,13 @@ def is_exhaustion(error: BaseException) -> bool:
 
 
 def tidy(text: str, length: int = MAX_LINE) -> str:
-    return clip(printable(private_paths().sub("…", text[: 2 * length])), length)
+    text = text[: 2 * length]
+    for path in private_paths() if os.sep in text else ():
+        text = text.replace(path, "…")
+    return clip(printable(text), length)
 
 
 @cache
-def private_paths() -> re.Pattern[str]:
-    paths = {os.environ["HOME"], sys.prefix, sys.base_prefix, str(Path(__file__).parents[2]), *sys.path}
-    longest_first = sorted((path for path in paths if len(path) > 5), key=len, reverse=True)
-    return re.compile("|".join(map(re.escape, longest_first)))
+def private_paths() -> list[str]:
+    paths = {os.environ["HOME"], sys.prefix, sys.base_prefix, _INSTALLED, *sys.path}
+    return sorted((path for path in paths if len(path) > 5), key=len, reverse=True)

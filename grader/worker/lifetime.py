@@ -7,14 +7,13 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import msgspec
 
 from grader.channel import Channel
-from grader.messages import File, Load, Ready, ToWorker
+from grader.messages import File, Load, Loaded, Ready, ToWorker
 from grader.worker import rehearsal, supervision
 from grader.worker.calls import Calls
 from grader.worker.errors import private_paths
@@ -34,19 +33,21 @@ def live(link: socket.socket, plan: Plan, scratch: Path, confine: Callable[[], N
     channel.send(Ready(renewable=False))
     try:
         loader, request = _unpack_submission(channel, plan, scratch / "submission")
-        lock: AbstractContextManager[Any] = threading.RLock()
         if plan.forks:
             multiprocessing.set_start_method("fork", force=True)
-            lock = multiprocessing.RLock()
         if plan.rehearse_packages is not None:
             rehearsal.rehearse(plan.rehearse_packages, plan.readable, scratch)
         supervision.prepare()
         limit_memory(plan.limits.memory_mb)
-        channel.send(loader.load())
+        channel.send(loaded := loader.load(plan.preload))
+        if not isinstance(loaded, Loaded):
+            os._exit(0)
         # A fork would leave the threads behind, and with them any pool that the answers use.
-        renewable = plan.forks and threading.active_count() == 1 and _fork_workers()
+        renewable = plan.forks and bool(loaded.stateful) and threading.active_count() == 1 and _fork_workers()
         channel.send(Ready(renewable))
-        Calls(channel, loader.namespaces, request.answers, lock).serve()
+        Calls(
+            channel, loader.namespaces, request.answers, multiprocessing.RLock if plan.forks else threading.RLock
+        ).serve()
         os._exit(_RENEWED)
     finally:
         os._exit(1)

@@ -24,9 +24,11 @@ from grader.messages import (
     Message,
     Problem,
     Running,
+    Wants,
 )
 from grader.program import read_program, stem
 from grader.worker.errors import SOURCES, describe_error, is_exhaustion, tidy
+from grader.worker.libraries import libraries_for
 from grader.worker.shell import Shell
 from grader.worker.slicing import slice_for
 from grader.worker.statements import Statement, statements
@@ -60,14 +62,20 @@ class Loader:
         self._running: list[Statement] = []
         self._files_being_run: list[Path] = []
 
-    def load(self) -> Loaded:
+    def load(self, preloaded: tuple[str, ...] | None) -> Loaded | Wants:
         self.module.__file__ = str(self._root / self._request.main)
         sys.modules[self.module.__name__] = self.module
         sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
         shell = Shell(self._run_file)
         vars(builtins).update(get_ipython=lambda: shell, display=lambda *shown, **options: print(*shown))
         everything = _statements(self._request.sources)
-        chosen, uncertain = self._choose(everything)
+        main = self._root / self._request.main
+        helpers = [path for path in self._root.rglob("*") if stem(path.name) and path != main and path.is_file()]
+        chosen, stateful = self._choose(everything, bool(helpers))
+        code = [statement.code for statement in chosen] + [path.read_text("latin-1") for path in helpers]
+        wanted = tuple(name for name in libraries_for(code) if name not in sys.modules)
+        if preloaded is not None and not set(wanted) <= set(preloaded):
+            return Wants(wanted)
         self._run_all([statement for statement in everything if statement in chosen], self.module)
         answers = self._answers.get(self.module, {})
         for name, alias in self._request.aliases.items():
@@ -81,22 +89,20 @@ class Loader:
             tuple(sorted(self._problems.values(), key=lambda p: p.kind != "syntax")[:MAX_PROBLEMS]),
             tuple(map(tidy, {name: None for statement in everything for name in statement.binds}))[:MAX_NAMES],
             tuple(statement.place for statement in everything if statement not in chosen)[:MAX_NAMES],
-            tuple(sorted(uncertain))[:MAX_NAMES],
+            tuple(sorted(stateful))[:MAX_NAMES],
         )
 
     @property
     def namespaces(self) -> list[dict[str, Any]]:
         return [vars(module) for module in dict.fromkeys([self.module, *self._answers])]
 
-    def _choose(self, everything: list[Statement]) -> tuple[set[Statement], set[str]]:
+    def _choose(self, everything: list[Statement], has_helpers: bool) -> tuple[set[Statement], set[str]]:
         if (graded := self._request.needed_for) is None:
-            return set(everything), set()
+            return set(everything), {*self._request.functions, *self._request.answers}
         aliases = self._request.aliases
-        main = self._root / self._request.main
-        has_helpers = any(stem(path.name) and path != main for path in self._root.rglob("*"))
         found = slice_for([*graded, *aliases.values()], everything, has_helpers)
         chosen = found.needed | {statement for statement in everything if isinstance(statement.node, SyntaxError)}
-        return chosen, {name for name in graded if found.uncertain & {name, aliases.get(name)}}
+        return chosen, {name for name in graded if found.stateful & {name, aliases.get(name)}}
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, path, target)
@@ -138,7 +144,8 @@ class Loader:
             return self._fail(statement, "syntax", describe_error(statement.node))
         if reason := self._stopped.get(statement.place):
             return self._fail(statement, "stopped", Error("", reason))
-        self._announce(statement)
+        if not statement.is_plain_definition:
+            self._announce(statement)
         self._running.append(statement)
         with Supervised() as run:
             exec(statement.compiled, vars(module))

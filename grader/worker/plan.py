@@ -18,4 +18,5 @@ class Plan(Struct, frozen=True):
     forks: bool
     # Set in a self-check: refuse other packages, and whatever else the marker's confinement would deny.
     rehearse_packages: tuple[str, ...] | None = None
-    preload: tuple[str, ...] = ()
+    # None in a fresh interpreter, which nobody can import libraries for.
+    preload: tuple[str, ...] | None = ()

@@ -1,7 +1,7 @@
 """Picks the top-level statements that graded code needs. Most of a real notebook's time goes to the others.
 
-The choice may be too small. It therefore also says which answers could depend on what it left out, and the harness
-loads everything if one of those fails.
+The choice may be too small. It therefore also says which answers are stateful: those that could depend on what
+it left out, or on an earlier call. If one of those fails, the harness tries it again with everything loaded.
 """
 
 import ast
@@ -21,6 +21,7 @@ _DYNAMIC = re.compile(
     re.MULTILINE,
 )
 _SET_ATTRIBUTE = re.compile(r"\.(\w+)(?:\[[^]\n]*])? *[-+*/]?=(?!=)")
+_IMPORTED = re.compile(r"^\s*(?:import|from) +(\w+)", re.MULTILINE)
 _READS_FILE = re.compile(r"\b(?:open|load\w*|fromfile|genfromtxt|memmap|\w*read\w*)\(")
 # What these compute does not depend on earlier calls. Their random generators are seeded before each case.
 _STATELESS = {
@@ -34,7 +35,7 @@ _IMMUTABLE = (ast.Constant, ast.Tuple, ast.UnaryOp, ast.BinOp, ast.unaryop, ast.
 @dataclass(frozen=True)
 class Slice:
     needed: set[Statement]
-    uncertain: set[str]
+    stateful: set[str]
 
 
 def slice_for(graded: Collection[str], statements: list[Statement], has_helpers: bool) -> Slice:
@@ -64,9 +65,9 @@ def slice_for(graded: Collection[str], statements: list[Statement], has_helpers:
     # Dynamic code may use any definition without naming it.
     is_opaque = has_helpers or bool(dynamic)
     always = reach([*dynamic, *(s for s in code if is_opaque and (_is_definition(s) or isinstance(s.node, _IMPORTS)))])
-    stateful = {statement for statement in reads if _has_state(statement, assigned)}
-    uncertain = {name for name, found in reached.items() if is_opaque or found & stateful}
-    return Slice(always.union(*reached.values()), uncertain)
+    with_state = {statement for statement in reads if _has_state(statement, assigned)}
+    stateful = {name for name, found in reached.items() if is_opaque or found & with_state}
+    return Slice(always.union(*reached.values()), stateful)
 
 
 def _is_definition(statement: Statement) -> bool:
@@ -76,8 +77,10 @@ def _is_definition(statement: Statement) -> bool:
 def _has_state(statement: Statement, assigned: set[str]) -> bool:
     """Whether it could behave otherwise after a skipped statement, which `assigned` attributes may come from."""
     match statement.node:
-        case ast.Import([ast.alias(module)]) | ast.ImportFrom(str(module)) if module.split(".")[0] not in _STATELESS:
-            return True
+        case ast.Import([ast.alias(module)]) | ast.ImportFrom(str(module)):
+            return module.split(".")[0] not in _STATELESS or bool(assigned.intersection(statement.binds))
+    if "import" in statement.code and not _STATELESS.issuperset(_IMPORTED.findall(statement.code)):
+        return True
     is_patched = assigned and not assigned.isdisjoint(re.findall(r"\w+", statement.code))
     return bool(is_patched or _READS_FILE.search(statement.code)) or not _is_inert(statement)
 

@@ -49,6 +49,14 @@ class Statement:
             return self.node.value.value in (None, ...)
         return isinstance(self.node, ast.FunctionDef) and all(map(_is_placeholder, self.node.body))
 
+    @property
+    def is_plain_definition(self) -> bool:
+        """Whether this is a `def` that runs no code yet, and so cannot hang or crash."""
+        match self.node:
+            case ast.FunctionDef(args=ast.arguments(defaults=[], kw_defaults=[]), decorator_list=[]):
+                return True
+        return False
+
     def calls_what_it_binds(self, name: str) -> bool:
         """As `error_rate = error_rate(...)` does."""
         match self.node:

@@ -10,6 +10,7 @@ from types import FrameType, TracebackType
 from typing import Self
 
 import numpy as np
+import numpy.random.bit_generator
 
 from grader.messages import MAX_TEXT
 

@@ -17,7 +17,7 @@ CAUSES = {
     "np.abs(w)": "the sign is lost",
     "w[::-1]": "reverse order",
     "w.sum()": "the sum of the expected entries",
-    "(w * 10).astype(int) * 0": "always 0",
+    "w * 0": "always 0",
     "w.round(3)": "rounded to 3 decimals",
     "w * (1 + 1e-4 * np.sin(w))": "Precision is lost",
     "w * np.log(-np.ones(len(w)))": "NaN",

@@ -189,8 +189,8 @@ def test_a_syntax_error_costs_only_its_definition(mark, broken):
 
 def test_a_later_failure_is_tied_to_its_root_cause(mark):
     result = mark(notebook(*cells(ridge_dual=f"import absent\nEYE = absent.eye\n{DUAL.replace('np.eye', 'EYE')}")))
-    assert lost(result) == {"ridge_dual": "error", "fit": "error"}
-    assert "`EYE` is missing because cell 2, line 1 raised ModuleNotFoundError" in result.marks["fit"].diagnosis
+    assert lost(result) == {"ridge_dual": "error"}
+    assert "`EYE` is missing because cell 2, line 1 raised ModuleNotFoundError" in result.marks["ridge_dual"].diagnosis
     assert result.flags == ("Marks were lost for want of the module `absent`.",)
 
 

@@ -1,0 +1,160 @@
+"""`python -m benchmarks [PART ...]` prints the figures in docs/performance.md. Run it on an idle machine."""
+
+import os
+
+from grader.threads import ONE_THREAD
+
+os.environ.update(ONE_THREAD)
+
+import argparse
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+from platformdirs import user_cache_path
+
+from benchmarks import peers
+from benchmarks.classes import COURSES, Class, generate
+from grader.marking.trial import judge
+from grader.parallel import cores
+from grader.sheet.probing import Trusted
+
+GRADE = str(Path(sys.executable).with_name("grade"))
+PEERS = user_cache_path("sheet-grader") / "peers"
+
+
+class Bench:
+    """One generated class in a course of its own, so that no run touches the real one's marks."""
+
+    def __init__(self, folder: Path, sheet: str, size: int, seed: int) -> None:
+        self.course = generate(sheet, size, seed)
+        self.folder = Path(tempfile.mkdtemp(dir=folder))
+        shutil.copytree(COURSES[sheet] / "reference", self.folder / "reference")
+        self.inbox = self.course.write(self.folder / sheet)
+        self.out = self.folder / "out"
+        self.peak_mb = 0.0
+
+    def batch(self, *options: str, cold: bool = True, watch: bool = False, **environment: str) -> float:
+        if cold:
+            shutil.rmtree(self.out, ignore_errors=True)
+        start = time.perf_counter()
+        command = [GRADE, "batch", self.inbox, "--out", self.out, *options]
+        with psutil.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | environment) as batch:
+            while watch and batch.poll() is None:
+                self.peak_mb = max(self.peak_mb, _harness_mb(batch))
+                time.sleep(0.5)
+        assert batch.returncode == 0
+        return time.perf_counter() - start
+
+    def best(self, *options: str, **environment: str) -> float:
+        """Milliseconds a submission: the median of three cold runs."""
+        return 1000 * sorted(self.batch(*options, **environment) for _ in range(3))[1] / len(self.course.students)
+
+    def against_peers(self, size: int) -> tuple[dict[str, float], float]:
+        """Milliseconds a submission for each peer, once its marks are seen to agree with the last batch's."""
+        tools, shared = peers.install(PEERS), set(peers.shared_exercises(self.course))
+        few = Class(self.course.reference, self.course.key, self.course.students[:size])
+        ours = {
+            entry["id"]: {name for name in shared if entry["exercises"][name]["message"] == "Right on every case."}
+            for entry in json.loads((self.out / "results.json").read_bytes())["students"][:size]
+        }
+        *nbgrader, validate = peers.nbgrader(few, self.folder / "nbgrader", tools, cores())
+        timings = {}
+        for name, (seconds, passes) in {
+            "nbgrader": nbgrader,
+            "Otter": peers.otter(few, self.folder / "otter", tools, cores()),
+        }.items():
+            assert passes == ours, {id: passes[id] ^ ours[id] for id in ours if passes[id] != ours[id]}
+            timings[name] = 1000 * seconds / size
+        failed = sum(len(shared - passed) for passed in ours.values())
+        print(f"  marks agree on {size} students × {len(shared)} exercises, of which {failed} fail")
+        return timings, validate
+
+    def floor(self, size: int) -> float:
+        """Milliseconds a submission for the same calls in one warm process, without isolation or reports."""
+        key, students = self.course.key, self.course.students[:size]
+        start = time.perf_counter()
+        for student in students:
+            namespace = {"np": np}
+            exec("\n".join(student.answers.values()), namespace)
+            for exercise in key.sheet.exercises:
+                for check in [] if exercise.is_answer else key.checks[exercise.name]:
+                    try:
+                        for case in check.cases:
+                            judge(exercise, check, case, Trusted(namespace[exercise.name]))
+                    except Exception:
+                        continue
+        return 1000 * (time.perf_counter() - start) / len(students)
+
+
+def light(folder: Path, seed: int) -> None:
+    bench = Bench(folder, "light", 300, seed)
+    ours = bench.best()
+    print(f"300 light notebooks: {ours:.1f} ms a submission; floor {bench.floor(300):.1f} ms")
+    timings, validate = bench.against_peers(30)
+    for name, theirs in timings.items():
+        print(f"  {name}: {theirs:.0f} ms, which is {theirs / ours:.1f} times as long")
+    subprocess.run([GRADE, "release"], cwd=bench.folder, check=True, stdout=subprocess.DEVNULL)
+    own = shutil.copy(bench.inbox / "s0000.ipynb", bench.folder / "student_template" / "light")
+    check = min(_seconds([GRADE, own]) for _ in range(3))
+    print(f"  self-check {check:.2f} s; nbgrader validate {validate:.2f} s, {validate / check:.1f} times as long")
+    late = generate("light", 1, seed + 1).write(bench.folder / "late") / "s0000.ipynb"
+    late.rename(bench.inbox / "late.ipynb")
+    again = bench.batch(cold=False)
+    print(f"  regrade with one more: {again:.2f} s, {ours * 0.3 / again:.1f} times as fast as the full run")
+
+
+def realistic(folder: Path, seed: int) -> None:
+    bench = Bench(folder, "sheet4", 60, seed)
+    everything, ours = bench.best("--run-all"), bench.best()
+    print(f"60 sheet4 notebooks: {ours:.0f} ms, or {everything:.0f} ms with --run-all; floor {bench.floor(60):.0f} ms")
+    for name, theirs in bench.against_peers(12)[0].items():
+        print(f"  {name}: {theirs:.0f} ms: {theirs / ours:.1f} times as long, or {theirs / everything:.1f} times")
+
+
+def sheet2(folder: Path, seed: int) -> None:
+    print(f"100 sheet2 notebooks: {Bench(folder, 'sheet2', 100, seed).best() / 10:.1f} s")
+
+
+def confinement(folder: Path, seed: int) -> None:
+    bench = Bench(folder, "light", 300, seed)
+    print(f"Unconfined: {bench.best('--no-sandbox'):.1f} ms a light submission")
+    for tier in ("namespaces", "landlock"):
+        print(f"  {tier}: {bench.best(GRADER_CONFINEMENT=tier):.1f} ms")
+
+
+def scale(folder: Path, seed: int) -> None:
+    small, large = (Bench(folder, "light", size, seed) for size in (300, 3000))
+    few, many = small.batch(watch=True), large.batch(watch=True)
+    print(f"3,000 notebooks: {many:.1f} s, {many / few:.1f} times 300's {few:.1f} s")
+    print(f"  the harness's peak memory: {large.peak_mb:.0f} MB, against {small.peak_mb:.0f} MB")
+
+
+def _seconds(command: list) -> float:
+    start = time.perf_counter()
+    assert subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode in (0, 1)
+    return time.perf_counter() - start
+
+
+def _harness_mb(batch: psutil.Process) -> float:
+    try:
+        return sum(process.memory_full_info().pss for process in [batch, *batch.children()]) / 2**20
+    except psutil.Error:
+        return 0
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (light, realistic, sheet2, confinement, scale)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}; default: all")
+    parser.add_argument("--seed", type=int, default=0, help="draws other classes")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in options.parts or parts:
+            parts[name](Path(scratch), options.seed)
