@@ -1,122 +1,183 @@
 """Grades one sheet's inbox and writes its reports."""
 
-from collections.abc import Callable
-from contextlib import closing
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
+from msgspec import structs
+
 from grader.course import Course
-from grader.feedback.pages import class_page, student_report
-from grader.gradebook import FORMAT, Entry, Gradebook, enter, report_path
-from grader.intake.folder import is_clutter, read_inbox
-from grader.intake.submission import Submission
+from grader.gradebook import Entry, Gradebook, report_path
+from grader.intake.ids import is_anonymous
+from grader.intake.inbox import Intake, Rules, read_inbox
+from grader.intake.submission import MAX_FILES, MAX_MEGABYTES, Submission
+from grader.jobs import Job, find_roster
 from grader.key import build_key
 from grader.marking.confined import confined_marker
 from grader.marking.marker import Marker
-from grader.output import Output, grades_csv, results_json
+from grader.marks.decisions import Alias, Decisions, Mailed
+from grader.marks.identities import handed_over, pinned, pins
+from grader.marks.store import Store
+from grader.output import Output
 from grader.parallel import spread
-from grader.program import Unreadable
+from grader.program import Unreadable, stem
+from grader.records import FORMAT, RUN, Options, Record, Run, encode_run, read_run, stored_name, stored_program
 from grader.refusal import Refusal
+from grader.reporting import CLASS_FILES, Reporter, basis, stored_names
 from grader.result import Result
 from grader.sandbox.launch import Launcher
 from grader.sheet.loading import blame_author, load_reference
-from grader.sheet.outline import Sheet
+from grader.sheet.reference import Reference
 from grader.text import printable
-from grader.work import Work, find_work, signature
+from grader.work import Work, find_work, is_document
 
-_CLASS_FILES = ["index.html", "grades.csv", "results.json"]
+_STORED_DATA_MEGABYTES = 10
 
 
-@dataclass(frozen=True)
-class Job:
-    """One sheet's part of an inbox."""
-
-    sheet: str
-    inbox: Path
-    out: Path
+class NothingToGrade(Refusal):
+    """One sheet has nothing to grade, which need not stop the others."""
 
 
 @dataclass(frozen=True)
-class Options:
+class Batch:
+    """With a `student`, the others keep the results that they have."""
+
+    course: Course
+    options: Options
+    launcher: Launcher
     jobs: int
-    timeout: float | None = None
     student: str | None = None
-    sandbox: bool = True
-    run_all: bool = False
 
 
-def plan_jobs(course: Course, inbox: Path, sheet: str | None, out: Path | None) -> tuple[list[Job], list[Path]]:
-    """The sheets in an inbox, and whatever else lies beside their subfolders."""
-    if not inbox.is_dir():
-        raise Refusal(f"{inbox} is not a folder. Name the folder that holds the submissions.")
-    inbox = inbox.resolve()
-    out = (out or course.folder / "reports" / inbox.name).resolve()
-    if out.is_relative_to(inbox):
-        raise Refusal(f"The reports would go into the inbox, which is never changed. Use --out to move {out}.")
-    known = {name.casefold(): name for name in course.sheets}
-    wanted = course.sheet_folder(sheet).name if sheet else known.get(inbox.name.casefold())
-    entries = sorted(path for path in inbox.iterdir() if not is_clutter(path))
-    parts = {path: known[path.name.casefold()] for path in entries if path.is_dir() and path.name.casefold() in known}
-    strays = [path for path in entries if path not in parts and path.stem.lower() != "readme"]
-    if parts and not (wanted and strays):
-        jobs = [Job(name, path, out / name) for path, name in parts.items() if wanted in (None, name)]
-        if jobs:
-            return jobs, strays
-    if wanted is None:
-        raise Refusal(
-            f"The name {inbox.name} does not say which sheet it is. Add --sheet {' or '.join(course.sheets)}."
-        )
-    return [Job(wanted, inbox, out)], []
+@dataclass(frozen=True)
+class Change:
+    id: str
+    before: float | None
+    after: float | None
+    was_mailed: bool
 
 
-def grade_inbox(
-    course: Course, job: Job, options: Options, launcher: Launcher, progress: Callable[[int, int], None]
-) -> Gradebook:
+def grade_inbox(batch: Batch, job: Job, progress: Callable[[int, int], None]) -> tuple[Gradebook, list[Change]]:
+    course = batch.course
     reference = load_reference(course.sheet_folder(job.sheet))
-    sheet = reference.sheet
-    intake = read_inbox(job.inbox)
-    submissions = [s for s in intake.submissions if options.student in (None, s.student.id)]
-    if not submissions and (options.student or not intake.unassigned):
-        whose = f" of a student with the id {options.student!r}" if options.student else ""
-        raise Refusal(f"{job.inbox} holds no submission{whose}. Check the name and try again.")
-    output = Output(job.out, sheet.name, course.term(job.inbox))
-    output.check([*_CLASS_FILES, *(report_path(s.student.id) for s in submissions)])
-    previous = output.previous() if options.student else None
-    kept = [entry for entry in previous.students if entry.id != options.student] if previous else []
-    key = build_key(reference, course.secret_seed(job.sheet))
-    if options.timeout:
-        key = replace(key, sheet=sheet.with_timeout(options.timeout))
-    marker = confined_marker(key, launcher, course, [job.inbox, job.out], options.sandbox, options.run_all)
-    with output.staging() as staged:
+    output = Output(job.out, job.sheet, course.term(job.inbox))
+    output.check(CLASS_FILES)
+    store, previous = course.store(job.sheet, output.term), read_run(job.out)
+    options = _with_roster(batch, job, previous)
+    with _intake(course, reference, job, options, store, previous) as (intake, decisions, scratch):
+        submissions = [s for s in intake.submissions if batch.student in (None, s.student.id)]
+        if (
+            not submissions
+            if batch.student
+            else all(file.outcome == "ignored" and not file.key for file in intake.files)
+        ):
+            whose = f" of a student with the id {batch.student!r}" if batch.student else ""
+            raise NothingToGrade(f"{job.inbox} holds no submission{whose}.")
+        output.check([report_path(s.student.id) for s in submissions])
+        previous = previous if batch.student else None
+        kept = [record for record in previous.records if record.student.id != batch.student] if previous else []
+        key = build_key(reference, course.secret_seed(job.sheet))
+        if options.timeout:
+            key = replace(key, sheet=reference.sheet.with_timeout(options.timeout))
+        private = [job.inbox, job.out, scratch]
+        marker = confined_marker(key, batch.launcher, course, private, options.sandbox, options.run_all)
+        reporter = Reporter(reference, decisions)
+        identities = {named.student.id: named.identity for named in intake.names}
+        with output.staging() as staged:
 
-        def grade(submission: Submission) -> Entry:
-            return _report(sheet, submission, *_mark(marker, submission, reference.folder), staged)
+            def record(submission: Submission, work: Work | None, result: Result) -> Record:
+                made = Record(submission.student, submission.receipt, result, identities[submission.student.id])
+                (staged / report_path(made.student.id)).write_bytes(
+                    reporter.report(made, work.program if work else None)
+                )
+                return made
 
-        def lost(submission: Submission) -> Entry:
-            result = Result("grader_error", "The grader's own process died while it worked on this submission.")
-            return _report(sheet, submission, None, result, staged)
+            def grade(submission: Submission) -> Record:
+                return record(submission, *_mark(marker, submission, reference.folder, _aliases(submission, decisions)))
 
-        entries = []
-        with closing(spread(grade, submissions, options.jobs, lost)) as graded:
-            for entry in graded:
-                entries.append(entry)
-                progress(len(entries), len(submissions))
-        tier = "none" if previous and kept and previous.confinement == "none" else marker.plan.tier
-        students = sorted([*kept, *entries], key=lambda entry: (entry.id.casefold(), entry.id))
-        book = Gradebook(FORMAT, sheet.name, output.term, tier, students, intake.unassigned)
-        contents = [class_page(sheet, book).encode(), grades_csv(sheet, book), results_json(book)]
-        for name, content in zip(_CLASS_FILES, contents, strict=True):
-            (staged / name).write_bytes(content)
-        output.publish(staged, keep={entry.report for entry in kept if entry.report})
-    return book
+            def lost(submission: Submission) -> Record:
+                cause = "The grader's own process died while it worked on this submission."
+                return record(submission, None, Result("grader_error", cause))
+
+            records = []
+            with closing(spread(grade, submissions, batch.jobs, lost)) as graded:
+                for made in graded:
+                    records.append(made)
+                    progress(len(records), len(submissions))
+            for old in kept:
+                (staged / report_path(old.student.id)).write_bytes(reporter.report(old, stored_program(job.out, old)))
+            run = Run(
+                FORMAT,
+                job.sheet,
+                output.term,
+                str(job.inbox),
+                options,
+                previous.basis if previous and kept else basis(course, reference, output.term, decisions),
+                "none" if previous and kept and previous.confinement == "none" else marker.plan.tier,
+                sorted([*kept, *records], key=lambda made: (made.student.id.casefold(), made.student.id)),
+                intake.unassigned,
+                intake.files,
+            )
+            _store(run, intake, output, staged)
+            before, book = output.previous(), reporter.write_class(run, staged)
+            output.publish(staged, keep=stored_names(run))
+    return book, _changes(before, book, decisions)
 
 
-def _mark(marker: Marker, submission: Submission, sheet_folder: Path) -> tuple[Work | None, Result]:
+def _with_roster(batch: Batch, job: Job, previous: Run | None) -> Options:
+    """A roster that was named once holds for later runs into the same folder."""
+    last = previous.options.roster if previous else None
+    roster = batch.options.roster or (last if last and Path(last).exists() else find_roster(batch.course, job))
+    return structs.replace(batch.options, roster=str(Path(roster).resolve()) if roster else None)
+
+
+@contextmanager
+def _intake(
+    course: Course, reference: Reference, job: Job, options: Options, store: Store, previous: Run | None
+) -> Iterator[tuple[Intake, Decisions, Path]]:
+    @cache
+    def other_sheets() -> dict[str, set[str]]:
+        found = {}
+        for name in set(course.sheets) - {job.sheet}:
+            with suppress(Refusal):
+                found[name] = {part.name for part in load_reference(course.sheet_folder(name)).sheet.exercises}
+        return found
+
+    decisions = store.read()
+    seen = {r.student.id: r.identity for r in previous.records if r.receipt.files} if previous else {}
+    known = {id: identity for id, identity in seen.items() if not is_anonymous(identity)} | pinned(decisions)
+    roster, deadline = Path(options.roster) if options.roster else None, course.deadline(job.sheet, store.term)
+    rules = Rules(reference.sheet, deadline, roster, course.settings.staff, decisions, known, other_sheets)
+    with tempfile.TemporaryDirectory(prefix="grader-inbox-") as scratch:
+        intake = read_inbox(job.inbox, rules, Path(scratch))
+        if pinned(decisions):
+            heirs = {former: named.student.id for named in intake.names for former in named.former}
+            identities = {named.student.id: named.identity for named in intake.names}
+            store.write({**handed_over(heirs, decisions), **pins(identities, decisions)})
+            decisions = store.read()
+        yield intake, decisions, Path(scratch)
+
+
+def _aliases(submission: Submission, decisions: Decisions) -> dict[str, str]:
+    return {
+        at.subject: alias.name for at, alias in decisions.every(Alias).items() if at.student == submission.student.id
+    }
+
+
+def _mark(
+    marker: Marker, submission: Submission, sheet_folder: Path, aliases: Mapping[str, str]
+) -> tuple[Work | None, Result]:
+    if not submission.files:
+        return None, Result("no_submission")
     work = None
     try:
         with blame_author(sheet_folder, "in the grader"):
             try:
-                work = find_work(submission.read(), marker.key.sheet)
+                work = replace(find_work(submission.read(), marker.key.sheet), aliases=aliases)
             except Unreadable as error:
                 return None, Result("unreadable", printable(str(error)))
             return work, marker.mark(work)
@@ -124,11 +185,29 @@ def _mark(marker: Marker, submission: Submission, sheet_folder: Path) -> tuple[W
         return work, Result("grader_error", printable(str(fault)))
 
 
-def _report(sheet: Sheet, submission: Submission, work: Work | None, result: Result, staged: Path) -> Entry:
-    student = submission.student
-    if work and work.program:
-        name, email = signature(work.program)
-        student = replace(student, name=student.name or printable(name), email=student.email or email)
-    entry = enter(sheet, student, result)
-    (staged / report_path(student.id)).write_bytes(student_report(sheet, entry, result, work).encode())
-    return entry
+def _store(run: Run, intake: Intake, output: Output, staged: Path) -> None:
+    """Keeps the records, and a copy of each file that a TA may want to see while marking."""
+    (staged / RUN).parent.mkdir()
+    (staged / RUN).write_bytes(encode_run(run))
+    for files in [*(record.receipt.files for record in run.records), *(item.files for item in run.unassigned)]:
+        for name, digest in list(files.items())[:MAX_FILES]:
+            megabytes = MAX_MEGABYTES if stem(name) is not None or is_document(name) else _STORED_DATA_MEGABYTES
+            source, copy = intake.contents.get(digest), stored_name(digest)
+            with suppress(FileNotFoundError):
+                if source and not (output.folder / copy).exists() and source.stat().st_size <= megabytes * 2**20:
+                    shutil.copyfile(source, staged / copy)
+
+
+def _changes(before: Gradebook | None, book: Gradebook, decisions: Decisions) -> list[Change]:
+    """Against the last run, or, if its reports are gone, against what was mailed."""
+
+    def marks(entry: Entry | None) -> object:
+        return entry and (entry.score, {name: mark.score for name, mark in entry.exercises.items()})
+
+    mailed = {place.student: mail.score for place, mail in decisions.every(Mailed).items()}
+    now = {entry.id: entry for entry in book.students}
+    if before:
+        old = {entry.id: entry.score for entry in before.students if marks(entry) != marks(now.get(entry.id))}
+    else:
+        old = {id: score for id, score in mailed.items() if id in now and now[id].score != score}
+    return [Change(id, score, now[id].score if id in now else None, id in mailed) for id, score in old.items()]

@@ -4,8 +4,10 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
+from grader.deadline import Deadline
+from grader.marks.store import Store
 from grader.refusal import Refusal
-from grader.sheet.settings import CourseSettings, read_settings
+from grader.sheet.settings import CourseSettings, SheetSettings, read_settings
 
 EXAMPLE_TERM = "example"
 
@@ -35,7 +37,15 @@ class Course:
     def term(self, inbox: Path) -> str:
         """The example inbox is a term of its own, so its marks never mix with a real class's."""
         is_example = inbox.resolve().is_relative_to((self.folder / "submissions" / "example").resolve())
-        return EXAMPLE_TERM if is_example else self.settings.term
+        return EXAMPLE_TERM if is_example else str(self.settings.term)
+
+    def store(self, sheet: str, term: str) -> Store:
+        return Store(self.folder / "marks", term, sheet)
+
+    def deadline(self, sheet: str, term: str) -> Deadline | None:
+        """The example inbox has a deadline of its own, which no real class is ever held to."""
+        settings = read_settings(self.sheet_folder(sheet) / "sheet.toml", SheetSettings)
+        return settings.example_deadline if term == EXAMPLE_TERM else settings.deadline
 
     def secret_seed(self, sheet: str) -> str:
         """What the marked cases are drawn from: the course's seed, or else the solutions' own text."""

@@ -1,22 +1,23 @@
 """The folder of reports. Files appear whole or not at all, and only the grader's own are ever replaced."""
 
-import csv
 import hashlib
-import io
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from filelock import FileLock
 
 from grader.gradebook import FORMAT, Gradebook
 from grader.refusal import Refusal
 from grader.sheet.outline import Sheet
+from grader.table import csv_bytes, spreadsheet_cell
 
 _MANIFEST = ".grader.json"
+_LOCK = ".grader.lock"
 _STAGING = ".grader-staging-"
 _REMEDY = "Choose another folder with --out"
 
@@ -57,12 +58,26 @@ class Output:
             return None
         return msgspec.json.decode((self.folder / "results.json").read_bytes(), type=Gradebook)
 
+    def names(self) -> set[str]:
+        """The grader's files that are there."""
+        return {name for name in self._manifest().files if (self.folder / name).is_file()}
+
+    def add(self, files: Iterable[tuple[str, bytes]]) -> None:
+        """Writes more files beside the reports. They go when the marks change, so none is ever out of date."""
+        with self.staging() as staged:
+            for name, content in files:
+                (staged / name).parent.mkdir(exist_ok=True)
+                (staged / name).write_bytes(content)
+            self.publish(staged, self.names())
+
     @contextmanager
     def staging(self) -> Iterator[Path]:
-        """A folder to write into. Nothing of it is seen before `publish`."""
+        """A folder to write into. Nothing of it is seen before `publish`. Another writer waits its turn."""
         made = [folder for folder in (self.folder, *self.folder.parents) if not folder.exists()]
+        lock = FileLock(self.folder / _LOCK)
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
             for abandoned in self.folder.glob(f"{_STAGING}*"):
                 shutil.rmtree(abandoned, ignore_errors=True)
             staged = Path(tempfile.mkdtemp(prefix=_STAGING, dir=self.folder))
@@ -73,7 +88,10 @@ class Output:
             yield staged
         finally:
             shutil.rmtree(staged, ignore_errors=True)
+            lock.release()
             with suppress(OSError):
+                if made and not (self.folder / _MANIFEST).exists():
+                    (self.folder / _LOCK).unlink(missing_ok=True)
                 for folder in made:
                     folder.rmdir()
 
@@ -84,8 +102,8 @@ class Output:
         old = self._manifest()
         # Both digests are valid while files move, so a kill in between leaves a folder that is still ours.
         self._record(staged, old.files | {name: new[name] + old.files.get(name, []) for name in new})
-        (self.folder / "students").mkdir(exist_ok=True)
         for name in sorted(new, key=lambda name: name == "results.json"):
+            (self.folder / name).parent.mkdir(exist_ok=True)
             (staged / name).replace(self.folder / name)
         for name in old.files.keys() - new.keys() - keep:
             if self._is_ours(name, old):
@@ -115,23 +133,18 @@ def results_json(book: Gradebook) -> bytes:
     return msgspec.json.format(msgspec.json.encode(book), indent=1) + b"\n"
 
 
-def grades_csv(sheet: Sheet, book: Gradebook) -> bytes:
+def class_table(sheet: Sheet, book: Gradebook) -> list[list[object]]:
     totals = "id name email status score max_score provisional auto_score written_score penalty late".split()
     parts = [part.name for part in sheet.exercises] + [part.name for part in sheet.written]
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(totals + parts)
+    rows: list[list[object]] = [[*totals, *parts]]
     for entry in book.students:
         scores = {name: part.score for name, part in (entry.exercises | entry.written).items()}
-        writer.writerow([*(spreadsheet_cell(getattr(entry, name)) for name in totals), *map(scores.get, parts)])
-    return text.getvalue().encode()
+        rows.append([*(getattr(entry, name) for name in totals), *map(scores.get, parts)])
+    return rows
 
 
-def spreadsheet_cell(value: object) -> object:
-    """Text that a spreadsheet would take for a formula gets an apostrophe."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
+def grades_csv(sheet: Sheet, book: Gradebook) -> bytes:
+    return csv_bytes(map(spreadsheet_cell, row) for row in class_table(sheet, book))
 
 
 def _digest(path: Path) -> str:

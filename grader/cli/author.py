@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from grader.cli.batch import CourseOption
 from grader.cli.console import say
+from grader.cli.options import CourseOption
 from grader.text import count
 
 SheetArgument = Annotated[str | None, Argument(help="The sheet's name. Default: every sheet.")]

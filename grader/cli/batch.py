@@ -6,22 +6,25 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from grader.cli.console import progress_bar, say
+from grader.cli.options import CourseOption, InboxArgument, OutOption, RosterOption, SheetOption, shown
+from grader.refusal import Refusal
 from grader.text import clip, count
 
 if TYPE_CHECKING:
+    from grader.batch import Change
     from grader.gradebook import Gradebook
 
-CourseOption = Annotated[Path | None, Option(help="The folder that holds reference/. Found by itself if omitted.")]
 _MOST_LISTED = 10
 
 
 def batch(
-    inbox: Annotated[Path, Argument(help="The folder of submissions.")],
-    sheet: Annotated[str | None, Option(help="Which sheet, if the inbox's name does not say.")] = None,
-    out: Annotated[Path | None, Option(help="Where the reports go. Default: reports/<inbox name>.")] = None,
+    inbox: InboxArgument,
+    sheet: SheetOption = None,
+    out: OutOption = None,
+    roster: RosterOption = None,
     jobs: Annotated[int | None, Option(min=1, help="Submissions at a time. Default: one a core.")] = None,
     timeout: Annotated[float | None, Option(min=0.1, help="Seconds for each exercise and statement.")] = None,
     student: Annotated[str | None, Option(help="Grade only this id, and keep the others' results.")] = None,
@@ -35,36 +38,62 @@ def batch(
 
     # The server warms up while the rest is imported.
     with best_launcher() as launcher:
-        from grader.batch import Options, grade_inbox, plan_jobs
+        from grader.batch import Batch, NothingToGrade, grade_inbox
         from grader.course import find_course
+        from grader.jobs import plan_jobs
         from grader.parallel import cores
+        from grader.records import Options
 
         found = find_course(course, inbox)
         planned, strays = plan_jobs(found, inbox, sheet, out)
-        options = Options(jobs or cores(), timeout, student, sandbox, run_all)
+        options = Options(str(roster) if roster else None, timeout, sandbox, run_all)
+        empty = []
         for job in planned:
-            with progress_bar(job.sheet) as progress:
-                book = grade_inbox(found, job, options, launcher, progress)
-            _summarise(book, job.out, time.monotonic() - start)
+            try:
+                with progress_bar(job.sheet) as progress:
+                    book, changes = grade_inbox(
+                        Batch(found, options, launcher, jobs or cores(), student), job, progress
+                    )
+            except NothingToGrade as refusal:
+                empty.append(str(refusal))
+            else:
+                _summarise(book, changes, job.out, time.monotonic() - start)
             start = time.monotonic()
+    if len(empty) == len(planned):
+        raise Refusal(f"{' '.join(empty)} Check the name and try again.")
+    for message in empty:
+        say(message, colour="yellow")
     for path in strays:
         say(f"Not graded: {path.name} lies outside the sheets' folders.", colour="yellow")
 
 
-def _summarise(book: "Gradebook", out: Path, seconds: float) -> None:
+def _summarise(book: "Gradebook", changes: list["Change"], out: Path, seconds: float) -> None:
     statuses = Counter(entry.status.replace("_", " ") for entry in book.students)
     tally = ", ".join(f"{number} {status}" for status, number in statuses.most_common())
     say(
         f"{book.sheet}: {count(len(book.students), 'student')} in {seconds:.1f} s ({tally or 'none'})",
         bold=True,
     )
-    if graded := [entry for entry in book.students if entry.auto_score is not None]:
+    if graded := [entry for entry in book.students if entry.status == "graded"]:
         scores = [entry.auto_score or 0 for entry in graded]
         most = sum(exercise.max_score for exercise in graded[0].exercises.values())
         say(f"  Code: median {statistics.median(scores):g} of {most:g}, from {min(scores):g} to {max(scores):g}")
     if waiting := sum(part.score is None for entry in graded for part in entry.written.values()):
         say(f"  Totals are provisional: {count(waiting, 'written part')} to mark")
-    concerns = [f"{e.id}: {text}" for e in book.students for text in filter(None, [e.cause, *e.flags])]
+    for label, ids in {
+        "Late": [entry.id for entry in book.students if entry.late],
+        "Time unknown, so not penalised": [entry.id for entry in book.students if entry.untimed],
+        "Sent nothing": [entry.id for entry in book.students if entry.status == "no_submission"],
+        "Marks are kept, but the work is gone": book.absent,
+    }.items():
+        if ids:
+            say(f"  {label} ({len(ids)}): {clip(', '.join(ids), 200)}")
+    for change in changes:
+        before, after = ("no mark" if score is None else f"{score:g}" for score in (change.before, change.after))
+        mailed = ", and has already been sent a report" if change.was_mailed else ""
+        say(f"  Changed: {change.id}, from {before} to {after}{mailed}", colour="cyan")
+    concerns = [f"{e.id}: {e.cause}" for e in book.students if e.cause and e.score is None]
+    concerns += [f"{entry.id}: {flag}" for entry in book.students for flag in entry.flags]
     concerns += [f"{file.path}: {file.reason}" for file in book.unassigned]
     for concern in concerns[:_MOST_LISTED]:
         say(f"  ! {clip(' '.join(concern.split()), 240)}", colour="yellow")
@@ -72,5 +101,4 @@ def _summarise(book: "Gradebook", out: Path, seconds: float) -> None:
         say(f"  ! and {len(concerns) - _MOST_LISTED} more on the class page", colour="yellow")
     if book.confinement == "none":
         say("  ! Submissions ran without confinement.", colour="yellow")
-    page = out / "index.html"
-    say(f"  Reports: {page.relative_to(Path.cwd()) if page.is_relative_to(Path.cwd()) else page}")
+    say(f"  Reports: {shown(out / 'index.html')}")

@@ -8,13 +8,22 @@ from typing import Annotated
 
 import typer
 
-from grader.cli import author, batch, doctor, student
+from grader.cli import author, batch, doctor, export, send, student
 from grader.cli.console import say
 from grader.refusal import Refusal
 from grader.threads import ONE_THREAD
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (student.check, student.pack, batch.batch, author.verify, author.release, doctor.doctor):
+for command in (
+    student.check,
+    student.pack,
+    batch.batch,
+    export.export,
+    send.send,
+    author.verify,
+    author.release,
+    doctor.doctor,
+):
     app.command()(command)
 
 

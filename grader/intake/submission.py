@@ -1,27 +1,60 @@
-"""What intake hands to marking."""
+"""What intake hands on: each student's files, how they came in, and what became of every other file."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
+from typing import Literal
 
+from msgspec import Struct
+
+from grader.intake.tree import Envelope
 from grader.program import Unreadable
 
 MAX_FILES = 2_000
 MAX_MEGABYTES = 200
 
+Outcome = Literal["graded", "attached", "superseded", "ignored", "unassigned"]
 
-@dataclass(frozen=True)
-class Student:
+
+class Student(Struct, frozen=True):
+    """`handles` are all the ways to know the student again, such as `mail:ada@example.edu`, the surest first."""
+
     id: str
     name: str = ""
     email: str = ""
+    handles: tuple[str, ...] = ()
+
+
+class Attempt(Struct, frozen=True):
+    key: str
+    path: str
+    time: datetime | None
+    late: bool
+    files: tuple[str, ...]
+    outcome: Literal["counted", "merged", "superseded", "duplicate", "empty"]
+
+
+class Receipt(Struct, frozen=True):
+    """How a submission came in. `notes` inform the TA, and `flags` wait for one. `files` has each name's digest."""
+
+    files: dict[str, str] = {}
+    attempts: tuple[Attempt, ...] = ()
+    time: datetime | None = None
+    is_untimed: bool = False
+    days_late: int = 0
+    penalty_share: float = 0
+    thread: Envelope | None = None
+    notes: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Submission:
-    """`files` maps each name inside the submission to where its content lies."""
+    """`files` maps each name inside the submission to where its content lies. A student who sent nothing has none."""
 
     student: Student
     files: dict[str, Path]
+    receipt: Receipt
 
     def read(self) -> dict[str, bytes]:
         if len(self.files) > MAX_FILES:
@@ -34,13 +67,23 @@ class Submission:
             raise Unreadable(f"{Path(error.filename or '').name} cannot be opened: {error.strerror}.") from None
 
 
-@dataclass(frozen=True)
-class Unassigned:
+class Unassigned(Struct, frozen=True):
+    """A TA's decision on it is filed under `key`. Only what has `files` can be given to a student."""
+
     path: str
     reason: str
+    key: str = ""
+    address: str = ""
+    suggestions: tuple[str, ...] = ()
+    files: dict[str, str] = {}
 
 
-@dataclass(frozen=True)
-class Intake:
-    submissions: list[Submission]
-    unassigned: list[Unassigned]
+class Accounted(Struct, frozen=True):
+    """What became of one file. `name` is its name in the student's submission, and `key` a TA's decision on it."""
+
+    path: str
+    outcome: Outcome
+    student: str = ""
+    reason: str = ""
+    name: str = ""
+    key: str = ""

@@ -1,11 +1,13 @@
 """The files `sheet.toml` and `course.toml`."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
+from grader.deadline import Deadline
 from grader.refusal import Refusal
 from grader.sheet.outline import Limits
 from grader.text import decode
@@ -18,15 +20,34 @@ class SheetSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     introduction: str = ""
     packages: tuple[str, ...] = ("numpy", "scipy", "matplotlib")
     limits: Limits = Limits()
+    deadline: Deadline | None = None
+    example_deadline: Deadline | None = None
+
+
+class MailSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    server: str = ""
+    sender: str = ""
+    user: str = ""
 
 
 class CourseSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    term: str = "current"
+    term: str | int = "current"
     seed: str | int | None = None
+    staff: tuple[str, ...] = ()
+    mail: MailSettings = MailSettings()
 
 
 def read_settings(path: Path, kind: type[T]) -> T:
+    text = ""
     try:
-        return msgspec.convert(tomllib.loads(decode(path.read_bytes())), kind)
+        text = decode(path.read_bytes())
+        return msgspec.convert(tomllib.loads(text), kind)
     except (OSError, ValueError, msgspec.ValidationError) as error:
-        raise Refusal(f"{path}: {error}. Correct the file and try again.") from None
+        raise Refusal(f"{path}{_line(text, str(error))}: {error}. Correct the file and try again.") from None
+
+
+def _line(text: str, message: str) -> str:
+    """Where the setting that a validation message names is written."""
+    named = re.search(r"unknown field `([^`]+)`|(\w+)(?:\[\d+])?`$", message)
+    found = named and re.search(rf"^[ \t[]*{re.escape(named[1] or named[2])}\b", text, re.MULTILINE)
+    return f", line {text.count(chr(10), 0, found.start()) + 1}" if found else ""

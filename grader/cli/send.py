@@ -1,0 +1,127 @@
+"""`grade send`."""
+
+import os
+import sys
+from getpass import getpass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option
+
+from grader.cli import options
+from grader.cli.console import say
+from grader.refusal import Refusal
+from grader.text import count
+
+if TYPE_CHECKING:
+    from grader.graded import Graded
+    from grader.mailing.letters import Letter
+    from grader.marks.decisions import Decisions
+
+PASSWORD = "GRADER_SMTP_PASSWORD"
+_LEFT_OUT = {
+    "changed": "was sent a report whose marks or address have changed since; --changed sends the new one",
+    "unknown": "may or may not have been sent a report; ask, and if it did not come, use --again {id}",
+    "no address": "has no usable address; add one to the roster",
+    "shared address": "has the same address as another student, so neither is sent anything",
+    "no mark": "has no report, since the grader failed",
+}
+
+
+def send(
+    inbox: options.InboxArgument,
+    yes: Annotated[bool, Option("--yes", help="Send the mails. Without this, they are only listed.")] = False,
+    drafts: Annotated[bool, Option("--drafts", help="Write the mails as .eml files instead.")] = False,
+    server: Annotated[str | None, Option(help="The SMTP server, as host:port.")] = None,
+    sender: Annotated[str | None, Option(help="Your address, perhaps as 'Name <address>'.")] = None,
+    user: Annotated[str | None, Option(help="Your login. Default: your address. Empty for none.")] = None,
+    student: Annotated[list[str] | None, Option(help="Only this id. May be repeated.")] = None,
+    changed: Annotated[bool, Option("--changed", help="Also those whose marks changed after their mail.")] = False,
+    again: Annotated[list[str] | None, Option(help="Send to this id once more. May be repeated.")] = None,
+    provisional: options.ProvisionalOption = False,
+    sheet: options.SheetOption = None,
+    out: options.OutOption = None,
+    course: options.CourseOption = None,
+) -> None:
+    """Mail each student their report. By default, only show who would get what."""
+    from email.utils import parseaddr
+
+    from grader.graded import require_final
+    from grader.intake.names import ADDRESS
+    from grader.mailing.letters import compose, letters, total
+
+    if yes and drafts:
+        raise Refusal("--yes sends the mails and --drafts only writes them. Choose one.")
+    graded = options.graded_sheet(inbox, sheet, out, course)
+    options.check_ids([*(student or []), *(again or [])], graded)
+    settings = graded.course.settings.mail
+    server, sender = server or settings.server, " ".join((sender or settings.sender).split())
+    if sender and not (ADDRESS.fullmatch(address := parseaddr(sender)[1]) and address.isascii()):
+        raise Refusal(f"“{sender}” is not an email address. Correct --sender.")
+    book, seen = graded.publish(), graded.store.read()
+    listed = [letter for letter in letters(graded.run, book, seen) if not student or letter.entry.id in student]
+    wanted = ("new", "changed") if changed else ("new",)
+    due = [one for one in listed if one.state in wanted or (one.can_go and one.entry.id in (again or []))]
+    for letter in listed:
+        if letter not in due and letter.state != "sent":
+            say(f"! {letter.entry.id} {_LEFT_OUT[letter.state].format(id=letter.entry.id)}.", colour="yellow")
+    if done := sum(letter.state == "sent" and letter not in due for letter in listed):
+        say(f"Sent before, and unchanged: {done}")
+    if yes:
+        book.students[:] = [letter.entry for letter in due]
+        if not provisional:
+            require_final(book)
+        if not (server and sender):
+            raise Refusal("Add --server and --sender, or put them under [mail] in reference/course.toml.")
+        login = user if user is not None else settings.user or parseaddr(sender)[1]
+        raise Exit(0 if _send(due, graded, seen, server, sender, login) else 1)
+    for letter in due:
+        reply = f", in reply to “{letter.thread.subject}”" if letter.thread and letter.thread.message_id else ""
+        say(f"{letter.entry.id} <{letter.address}>: {letter.entry.report}, {total(letter.entry)}{reply}")
+    if drafts:
+
+        def draft(letter: "Letter") -> tuple[str, bytes]:
+            message = compose(letter, graded.reference.sheet, sender, graded.job.out)
+            message["X-Unsent"] = "1"
+            return f"drafts/{Path(str(letter.entry.report)).stem}.eml", message.as_bytes()
+
+        graded.output.add(map(draft, due))
+        say(f"{count(len(due), 'draft')} in {options.shown(graded.job.out / 'drafts')}. Nothing was sent.", bold=True)
+    else:
+        say(f"Nothing was sent. Add --yes to send {count(len(due), 'mail')}, or --drafts to write them.", bold=True)
+
+
+def _send(due: list["Letter"], graded: "Graded", seen: "Decisions", server: str, sender: str, user: str) -> bool:
+    from grader.mailing.letters import compose
+    from grader.mailing.smtp import Interrupted, Rejected, connect, deliver
+
+    sent = 0
+    if due:
+        with connect(server, user, lambda: _password(user)) as connection:
+            for letter in due:
+                who = f"{letter.entry.id} <{letter.address}>"
+                try:
+                    deliver(
+                        connection,
+                        letter,
+                        compose(letter, graded.reference.sheet, sender, graded.job.out),
+                        graded,
+                        seen,
+                    )
+                except Rejected as error:
+                    say(f"! {who}: refused by the server: {error}", colour="yellow")
+                except Interrupted as error:
+                    say(f"! {who}: {error}", colour="yellow")
+                    break
+                else:
+                    say(f"{who}: sent")
+                    sent += 1
+    rest = " Run the same command again to send what is left." if sent < len(due) else ""
+    say(f"Sent {sent} of {count(len(due), 'mail')}.{rest}", bold=True)
+    return sent == len(due)
+
+
+def _password(user: str) -> str:
+    if PASSWORD not in os.environ and not sys.stdin.isatty():
+        raise Refusal(f"There is no terminal to ask for the password of {user}. Set {PASSWORD}.")
+    return os.environ.get(PASSWORD) or getpass(f"Password of {user}: ")

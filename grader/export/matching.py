@@ -1,0 +1,84 @@
+"""Finds each student's row in the table that a TA has downloaded from an LMS."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from grader.gradebook import Entry
+from grader.intake.names import may_be_same
+from grader.intake.roster import Roster, Row, class_rows
+from grader.intake.submission import Student
+from grader.refusal import Refusal
+from grader.table import Table
+
+
+@dataclass(frozen=True)
+class Filled:
+    """The files to upload, by name, and what the TA should know about them."""
+
+    files: dict[str, bytes]
+    filled: int
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Marks:
+    """The students who have a total. With `scale`, totals are converted to the LMS's maximum."""
+
+    students: Sequence[tuple[Student, Entry]]
+    scale: bool = False
+
+    def points(self, entry: Entry, most: float | None) -> float:
+        assert entry.score is not None
+        if most is None or most == entry.max_score:
+            return entry.score
+        if not self.scale:
+            raise Refusal(
+                f"The sheet is out of {entry.max_score:g}, but the LMS's assignment is out of {most:g}. "
+                "Change it there and download the table again, or add --scale."
+            )
+        return entry.score * most / (entry.max_score or 1)
+
+
+def match_rows(table: Table, marks: Marks) -> tuple[dict[int, tuple[Student, Entry]], list[str]]:
+    """By row number, with a note on those matched by name alone. No total is dropped or shares a row unasked."""
+    rows = class_rows(table)
+    numbers = {row: number for number, row in rows.items()}
+    roster = Roster(tuple(numbers))
+    matched: dict[int, tuple[Student, Entry]] = {}
+    by_name, lost = [], []
+    for student, entry in marks.students:
+        found = _by_handles(student, roster)
+        if not found and len(found := roster.with_name(student.name)) == 1:
+            by_name.append(student.id)
+        if len(found) != 1:
+            lost.append(student.id)
+        elif (other := matched.setdefault(numbers[found[0]], (student, entry))[0]) is not student:
+            raise table.refusal(
+                numbers[found[0]],
+                f"both {other.id} and {student.id} fit it. Give the work to one student in `grade mark`, "
+                "or use --leave-out.",
+            )
+    if lost:
+        raise Refusal(
+            f"{table.path} has no single row for {', '.join(lost)}. Grade with this table as --roster, "
+            f"or add --leave-out {lost[0]} and enter that total by hand."
+        )
+    return matched, [f"Matched by name alone: {', '.join(by_name)}."] if by_name else []
+
+
+def decimal(points: float, like: str) -> str:
+    """With the decimal sign that the LMS itself uses."""
+    return f"{round(points, 2):g}".replace(".", "," if "," in like else ".")
+
+
+def _by_handles(student: Student, roster: Roster) -> list[Row]:
+    """An id may be another system's, so it counts only if the name does not contradict it."""
+    handles = [handle.partition(":") for handle in student.handles]
+    keys = [value for kind, _, value in handles if kind in ("canvas", "blackboard", "key")]
+    by_address = [row for kind, _, value in handles if kind == "mail" for row in roster.with_address(value)]
+    by_number = [row for kind, _, value in handles if kind == "moodle" for row in roster.with_participant(value)]
+    for found in [by_number, *map(roster.with_key, keys)]:
+        if fitting := [row for row in found if may_be_same(row.name, student.name)]:
+            return fitting
+    by_id = [row for row in roster.with_key(student.id) if may_be_same(row.name, student.name)]
+    return list(dict.fromkeys(by_address)) or by_id or roster.with_address(student.email)

@@ -1,0 +1,199 @@
+"""Makes one submission of a student's attempts: the last code in time, with what earlier and later mails add."""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import lru_cache
+from pathlib import PurePosixPath
+
+from msgspec import structs
+
+from grader.deadline import Deadline
+from grader.intake.delivery import Delivery, program_in
+from grader.intake.submission import Attempt, Receipt
+from grader.intake.tree import File
+from grader.marks.decisions import Choice
+from grader.program import stem
+from grader.sheet.outline import Sheet
+from grader.text import clip
+from grader.work import attempted, is_document
+
+Files = dict[str, File]
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What holds for one student."""
+
+    sheet: Sheet
+    deadline: Deadline | None
+    extension: datetime | None
+    choice: Choice | None
+
+    def time(self, delivery: Delivery) -> datetime | None:
+        if delivery.time is None:
+            return None
+        if self.deadline:
+            return self.deadline.local(delivery.time)
+        return delivery.time if delivery.time.tzinfo else delivery.time.replace(tzinfo=UTC)
+
+    def days_late(self, delivery: Delivery) -> int:
+        """An LMS's late flag has no time, so it counts as one day, and not at all against an extension."""
+        if delivery.time and self.deadline:
+            return self.deadline.days_late(delivery.time, self.extension)
+        return int(bool(delivery.is_late) and not self.extension)
+
+
+def combine(deliveries: list[Delivery], terms: Terms) -> tuple[Files, Receipt]:
+    ordered = sorted(
+        deliveries, key=lambda d: (bool(d.is_late), (t := terms.time(d)) is not None, t or 0, d.sequence, d.path)
+    )
+    copies = _copies(ordered)
+    distinct = [d for d in ordered if d.files and d.path not in copies]
+    code = [d for d in distinct if d.programs] or distinct
+    chosen = next((d for d in code if terms.choice and d.key == terms.choice.attempt), None)
+    eligible = code[: code.index(chosen) + 1] if chosen else [d for d in code if not terms.days_late(d)] or code
+    files, main, flags = _code(eligible, chosen, terms.sheet)
+    is_late = bool(main and terms.days_late(main))
+    for extra in (d for d in distinct if d not in code):
+        files = _beside(files, extra.files)
+        if terms.days_late(extra) and not is_late:
+            flags.append(f"{extra.path} came late. Its files are attached, without a penalty.")
+    if main:
+        flags += _concerns(main, code, eligible, chosen, terms)
+    used = set(files.values())
+
+    def listed(delivery: Delivery) -> Attempt:
+        late, names = bool(terms.days_late(delivery)), tuple(delivery.files)[:50]
+        attempt = Attempt(delivery.key, delivery.path, terms.time(delivery), late, names, "counted")
+        if delivery is main:
+            return attempt
+        outcome = "superseded" if used.isdisjoint(delivery.files.values()) else "merged"
+        outcome = "empty" if not delivery.files else "duplicate" if delivery.path in copies else outcome
+        return structs.replace(attempt, outcome=outcome)
+
+    receipt = Receipt({name: file.digest for name, file in files.items()}, tuple(map(listed, ordered)))
+    if main is None:
+        return files, receipt
+    days = terms.days_late(main)
+    return files, structs.replace(
+        receipt,
+        time=terms.time(main),
+        is_untimed=bool(terms.deadline) and _is_untimed(main, terms),
+        days_late=days,
+        penalty_share=terms.deadline.penalty(days) if terms.deadline else 0,
+        thread=main.envelope or next((d.envelope for d in reversed(distinct) if d.envelope), None),
+        flags=(*flags, *(flag for delivery in ordered for flag in delivery.flags)),
+    )
+
+
+def _copies(ordered: list[Delivery]) -> set[str]:
+    """The paths of mails saved twice, forwarded as well as received, or whose attachments were also saved by hand."""
+    copies, originals = set(), list[Delivery]()
+    for delivery in sorted(ordered, key=lambda d: (d.is_copy, d.time is None, d.forward is not None, -len(d.files))):
+        digests = {file.digest for file in delivery.files.values()}
+        is_second_hand = delivery.time is None or delivery.forward is not None
+        if delivery.is_copy or any(
+            other.key == delivery.key or (is_second_hand and digests <= {file.digest for file in other.files.values()})
+            for other in originals
+        ):
+            copies.add(delivery.path)
+        else:
+            originals.append(delivery)
+    return copies
+
+
+def _code(attempts: list[Delivery], chosen: Delivery | None, sheet: Sheet) -> tuple[Files, Delivery | None, list[str]]:
+    """A later attempt replaces an earlier one only if no answer is lost by that."""
+    if not attempts:
+        return {}, None, []
+    files, main, flags = attempts[0].files, attempts[0], list[str]()
+    for later in attempts[1:]:
+        before, now = _answers(files, sheet), _answers(later.files, sheet)
+        merged = files | {_place(name, files): file for name, file in later.files.items()}
+        merged = _beside(merged, {name: file for name, file in files.items() if is_document(name)})
+        if later is chosen or (now >= before and (now or not before)):
+            kept = {name: file for name, file in files.items() if not _is_replaced(name, file, later, sheet)}
+            files, main, flags = _beside(later.files, kept), later, []
+        elif not _has_notebook(later.files) and _answers(merged, sheet) >= before:
+            files, main = merged, later
+            flags.append(
+                f"{later.path} brings only {clip(', '.join(later.files), 80)}. It was added to the earlier work."
+            )
+        else:
+            files = _beside(files, {name: file for name, file in later.files.items() if is_document(name)})
+            lost = clip(", ".join(sorted(before - now)), 80)
+            flags.append(f"{later.path} came later but has no answer to {lost}, so {main.path} was graded.")
+    return files, main, flags
+
+
+def _concerns(
+    main: Delivery, code: list[Delivery], eligible: list[Delivery], chosen: Delivery | None, terms: Terms
+) -> list[str]:
+    flags = []
+    if terms.choice:
+        new = [d.path for d in code if d.key not in terms.choice.among]
+        flags += [f"{path} came in after a TA chose which attempt counts." for path in new]
+    if not chosen and len(eligible) > 1 and any(d.time is None and not d.sequence for d in eligible):
+        flags.append(f"It is not known which attempt is the last. {main.path} was graded.")
+    if not chosen and code[-1] not in eligible and not _answers(main.files, terms.sheet):
+        flags.append(f"{main.path} was in time but has no answers, and {code[-1].path} came late.")
+    if (
+        main.is_late
+        and not main.time
+        and (terms.extension or (terms.deadline and terms.deadline.penalty_percent_per_day))
+    ):
+        counted = "within the extension" if terms.extension else "one day late"
+        flags.append(f"The LMS says that it was late, but not by how much. It was counted as {counted}.")
+    if (
+        main.forward
+        and not main.is_trusted
+        and terms.days_late(replace(main, time=main.forward.time)) > terms.days_late(main)
+    ):
+        flags.append(f"Its time rests on the word of {main.forward.address}, who forwarded it after the deadline.")
+    return flags
+
+
+def _is_untimed(delivery: Delivery, terms: Terms) -> bool:
+    was_forwarded_in_time = (
+        delivery.forward
+        and delivery.forward.time
+        and not terms.days_late(replace(delivery, time=delivery.forward.time))
+    )
+    return delivery.time is None and delivery.is_late is None and not was_forwarded_in_time
+
+
+def _is_replaced(name: str, file: File, later: Delivery, sheet: Sheet) -> bool:
+    """Documents always stay, since two photos may both be `image.jpg`. So do helpers and data not sent again."""
+    if is_document(name):
+        return False
+    is_resent = PurePosixPath(name).name in {PurePosixPath(other).name for other in later.files}
+    return is_resent or _has_notebook({name: file}) or bool(_answers({name: file}, sheet))
+
+
+def _place(name: str, files: Files) -> str:
+    """A corrected helper takes the place of the one with its name, in whichever subfolder that is."""
+    same = [other for other in files if PurePosixPath(other).name == name]
+    return same[0] if len(same) == 1 else name
+
+
+def _beside(files: Files, more: Files) -> Files:
+    """Adds the files that are not there yet, under another name if theirs is taken."""
+    files, digests = dict(files), {file.digest for file in files.values()}
+    for name, file in more.items():
+        if file.digest not in digests or (name not in files and not is_document(name)):
+            place = PurePosixPath(name)
+            files[str(place.with_stem(f"{place.stem}-{file.digest[:4]}")) if name in files else name] = file
+    return files
+
+
+def _has_notebook(files: Files) -> bool:
+    return any(".ipynb" in name.lower() for name in files)
+
+
+def _answers(files: Files, sheet: Sheet) -> set[str]:
+    return {answer for name, file in files.items() if stem(name) is not None for answer in _answers_in(file, sheet)}
+
+
+@lru_cache(maxsize=256)
+def _answers_in(file: File, sheet: Sheet) -> frozenset[str]:
+    return frozenset(attempted(program, sheet) if (program := program_in(file)) else ())

@@ -1,0 +1,186 @@
+"""Decides whose each delivery is. What a sender merely claims never displaces other work, and nothing is guessed."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+
+from grader.intake.delivery import Delivery
+from grader.intake.forwarding import Senders
+from grader.intake.names import may_be_same, original_name, spellings, words
+from grader.intake.roster import Roster, Row
+from grader.marks.decisions import Decisions, Owner
+
+LMS = ("canvas", "moodle", "blackboard")
+
+
+@dataclass(eq=False)
+class Person:
+    """A row of the roster, or else a sender."""
+
+    row: Row | None = None
+    deliveries: list[Delivery] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    flags: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Doubt:
+    delivery: Delivery
+    reason: str
+    candidates: tuple[Person, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Match:
+    """`claim` says what the match rests on, where that is only the sender's word. `doubt` says why there is none."""
+
+    rows: list[Row]
+    claim: str = ""
+    doubt: str = ""
+
+
+def row_handles(row: Row) -> list[str]:
+    return [f"roster:{row.id}:{min(spellings(row.name), default='')}", *(f"mail:{address}" for address in row.emails)]
+
+
+def find_owners(deliveries: list[Delivery], senders: Senders, decisions: Decisions) -> tuple[list[Person], list[Doubt]]:
+    listed = {row: Person(row) for row in senders.roster.rows}
+    known = {handle: person for row, person in listed.items() for handle in row_handles(row)}
+    doubts, claims, settled = [], defaultdict(list), []
+    for delivery in deliveries:
+        if owner := decisions.get(Owner, subject=delivery.key) or _owner_of_address(delivery, decisions):
+            settled.append((delivery, owner))
+            continue
+        match = _match(delivery, senders)
+        if match.doubt:
+            doubts.append(Doubt(delivery, match.doubt, tuple(listed[row] for row in match.rows)))
+            continue
+        person = listed[match.rows[0]] if match.rows else known.setdefault(delivery.source, Person())
+        if match.claim:
+            claims[person].append((delivery, match.claim))
+        else:
+            person.deliveries.append(delivery)
+        if match.rows and not match.claim:
+            known.setdefault(delivery.source, person)
+    for delivery, owner in sorted(settled, key=lambda pair: bool(pair[1].handles)):
+        if found := next((known[handle] for handle in owner.handles if handle in known), None):
+            found.deliveries.append(delivery)
+        elif owner.handles and (listed or decisions.get(Owner, subject=delivery.key)):
+            doubts.append(Doubt(delivery, "The student whom a TA gave it to is no longer in the inbox or the roster."))
+        else:
+            known.setdefault(delivery.source, Person()).deliveries.append(delivery)
+    for person, claimed in claims.items():
+        doubts += _weigh_claims(person, claimed)
+    people = [person for person in dict.fromkeys(known.values()) if person.row or person.deliveries]
+    _flag_signatures(people, senders.roster)
+    return people, doubts
+
+
+def _owner_of_address(delivery: Delivery, decisions: Decisions) -> Owner | None:
+    return decisions.get(Owner, subject=delivery.source) if delivery.kind == "mail" and delivery.is_trusted else None
+
+
+def _match(delivery: Delivery, senders: Senders) -> _Match:
+    roster = senders.roster
+    forwarder = f"the word of {delivery.forward.address}, who forwarded it" if delivery.forward else ""
+    is_staff = delivery.kind == "mail" and delivery.sender in senders.staff
+    if not roster.rows:
+        if is_staff or delivery.kind == "nobody":
+            return _Match([], doubt="It comes from the staff." if is_staff else "The mail does not say who sent it.")
+        if delivery.kind == "file" and not delivery.programs:
+            return _Match([], doubt="Its name does not say whose it is.")
+        return _Match([], "" if delivery.is_trusted else forwarder)
+    if delivery.kind in LMS:
+        return _match_lms(delivery, roster)
+    sure = []
+    if delivery.kind == "mail":
+        sure = roster.with_address(delivery.sender)
+    elif delivery.kind == "place":
+        sure = roster.with_key(delivery.label) or roster.with_name(delivery.label)
+    if len(sure) == 1:
+        return _Match(sure, "" if delivery.is_trusted else forwarder)
+    match = _match_claims(delivery, roster, is_staff)
+    if sure and (match.doubt or match.rows[0] not in sure):
+        return _Match(sure, doubt=f"“{delivery.label}” fits more than one student.")
+    return match
+
+
+def _match_lms(delivery: Delivery, roster: Roster) -> _Match:
+    """A number alone could be another system's, so the name must not contradict it."""
+    user = delivery.sender
+    by_id = roster.with_participant(user) if delivery.kind == "moodle" else roster.with_key(user)
+    by_id = [row for row in by_id if not user.isdigit() or may_be_same(row.name, delivery.name)]
+    if len(by_id) == 1:
+        return _Match(by_id)
+    by_name = roster.with_name(delivery.name)
+    if len(by_name) == 1:
+        return _Match(by_name, f"the name in {delivery.kind.title()}")
+    match = _match_claims(delivery, roster, False)
+    return _Match(by_name, doubt=f"“{delivery.name}” fits more than one student.") if by_name and match.doubt else match
+
+
+def _match_claims(delivery: Delivery, roster: Roster, is_staff: bool) -> _Match:
+    """Every sign that points at anybody must point at the same one student."""
+    label = original_name(delivery.label) if delivery.envelope is None else ""
+    signs = {
+        "the address typed in it": roster.with_address(delivery.typed_email),
+        "the name typed in it": roster.with_name(delivery.typed_name),
+        "the sender's name": [] if is_staff else roster.with_name(delivery.name),
+        "its file name": roster.with_key(label) or roster.mentioned(label),
+    }
+    signs = {sign: rows for sign, rows in signs.items() if rows}
+    named = list(dict.fromkeys(row for rows in signs.values() for row in rows))
+    agreed = [row for row in named if all(row in rows for rows in signs.values())]
+    who = f"{delivery.sender} is not on the roster" if delivery.kind == "mail" else "Its name is not on the roster"
+    if len(agreed) == 1 and not is_staff:
+        return _Match(agreed, " and ".join(signs))
+    if is_staff:
+        return _Match(named, doubt="It comes from the staff.")
+    if named:
+        return _Match(named, doubt=f"{who}, and by {' and '.join(signs)} it could be more than one student's.")
+    similar = roster.resembling(f"{delivery.typed_name} {delivery.name} {delivery.label}")
+    typed = f", nor is “{name}”" if (name := delivery.typed_name or delivery.name) else ""
+    return _Match(similar, doubt=f"{who}{typed}.")
+
+
+def _weigh_claims(person: Person, claimed: list[tuple[Delivery, str]]) -> list[Doubt]:
+    """A claim stands only if nobody else has handed in different work for the same student."""
+
+    def origin(delivery: Delivery) -> str:
+        return delivery.source if delivery.is_trusted or not delivery.forward else f"via:{delivery.forward.address}"
+
+    def are_rivals(one: Delivery, other: Delivery) -> bool:
+        if origin(one) == origin(other) or not (one.files and other.files):
+            return False
+        if one.kind in LMS:
+            return one.kind == other.kind
+        is_copy = {file.digest for file in one.files.values()} <= {file.digest for file in other.files.values()}
+        return not is_copy and (one.envelope is not None or bool(one.programs and other.programs))
+
+    everything, sure = [*person.deliveries, *(delivery for delivery, _ in claimed)], list(person.deliveries)
+    doubts = []
+    for delivery, claim in claimed:
+        if rival := next((other for other in everything if are_rivals(delivery, other)), None):
+            whose = person.row.id if person.row else delivery.sender
+            doubts.append(Doubt(delivery, f"By {claim} it is {whose}'s, but so is {rival.path}.", (person,)))
+        else:
+            # A copy of work that is there already must not bring an older attempt back, nor move its time.
+            is_copy = delivery.kind not in LMS and any(other.programs for other in sure) and bool(delivery.programs)
+            person.deliveries.append(replace(delivery, is_copy=is_copy))
+            person.notes += [f"{delivery.path} was matched by {claim}."] * (delivery.kind not in LMS)
+    return doubts
+
+
+def _flag_signatures(people: list[Person], roster: Roster) -> None:
+    """Work stays with its sender, but the TA is asked if it is signed by somebody else."""
+    senders = {
+        delivery.sender: person for person in people for delivery in person.deliveries if delivery.kind == "mail"
+    }
+    for person in people:
+        names = [delivery.typed_name for delivery in person.deliveries if delivery.typed_name]
+        for delivery in person.deliveries:
+            name, email = delivery.typed_name, delivery.typed_email
+            rows = roster.with_address(email) or roster.with_name(name)
+            is_others = person.row not in rows if rows else senders.get(email, person) is not person
+            if is_others or (name and not rows and set(words(name)).isdisjoint(words(names[0])) and name != names[0]):
+                signed = ", ".join(filter(None, [name, email]))
+                person.flags.append(f"{delivery.path} is signed “{signed}”, which may be another student.")

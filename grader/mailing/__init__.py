@@ -1,0 +1,1 @@
+"""Mails each student their report."""

@@ -1,0 +1,152 @@
+"""The kinds of decision. Each is filed under a student and a subject, either of which may be empty.
+
+An `answer` is a digest of what the TA was looking at, by which a later change to it is noticed.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple, TypeVar, cast
+
+from msgspec import Struct
+
+
+class _Decision(Struct, frozen=True, tag=True):
+    pass
+
+
+class WrittenMark(_Decision, frozen=True):
+    """A student's written part: rubric `items`, with their points at the time, or else a typed `score`."""
+
+    answer: str
+    items: dict[str, float] = {}
+    score: float | None = None
+    comment: str = ""
+
+
+class RubricChange(_Decision, frozen=True):
+    """A written part's items whose points differ from the reference's, and those that a TA added."""
+
+    items: dict[str, float]
+
+
+class Override(_Decision, frozen=True):
+    """A student's exercise."""
+
+    answer: str
+    score: float
+    reason: str
+
+
+class Alias(_Decision, frozen=True):
+    """The name under which a student defined an exercise."""
+
+    name: str
+
+
+class Settlement(_Decision, frozen=True):
+    """The points for code of a student whose work could not be graded."""
+
+    answer: str
+    score: float
+    reason: str
+
+
+class Checked(_Decision, frozen=True):
+    """A student's flag, which is the subject, has been looked into."""
+
+    answer: str
+
+
+class Dropped(_Decision, frozen=True):
+    """An exercise that counts for nobody."""
+
+    reason: str
+
+
+class Extension(_Decision, frozen=True):
+    until: datetime
+
+
+class Choice(_Decision, frozen=True):
+    """The attempt that counts for a student, `among` those that had come in by then."""
+
+    attempt: str
+    among: tuple[str, ...]
+
+
+class Owner(_Decision, frozen=True):
+    """Whose a delivery is, or all mail from an address. Without `handles` it is a student of its own."""
+
+    handles: tuple[str, ...] = ()
+    is_ignored: bool = False
+
+
+class Identity(_Decision, frozen=True):
+    """How to know the student with this id again."""
+
+    handles: tuple[str, ...]
+    signatures: tuple[str, ...] = ()
+
+
+class Mailed(_Decision, frozen=True):
+    """A report was handed to a mail server. Until `is_accepted`, nobody knows whether it went."""
+
+    address: str
+    score: float | None
+    marks: str
+    is_accepted: bool
+
+
+Decision = (
+    WrittenMark
+    | RubricChange
+    | Override
+    | Alias
+    | Settlement
+    | Checked
+    | Dropped
+    | Extension
+    | Choice
+    | Owner
+    | Identity
+    | Mailed
+)
+D = TypeVar("D", bound=_Decision)
+
+# These change what is graded, where the others change only how it is added up.
+NEED_REGRADE = (Alias, Extension, Choice, Owner)
+
+
+class Slot(NamedTuple):
+    """The place of one decision."""
+
+    kind: str
+    student: str = ""
+    subject: str = ""
+
+
+def slot(kind: type[_Decision], student: str = "", subject: str = "") -> Slot:
+    return Slot(kind.__name__, student, subject)
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """The decisions in force for one sheet. A slot's version changes whenever it is written or cleared."""
+
+    current: Mapping[Slot, Decision] = field(default_factory=dict)
+    versions: Mapping[Slot, int] = field(default_factory=dict)
+
+    def get(self, kind: type[D], student: str = "", subject: str = "") -> D | None:
+        return cast(D | None, self.current.get(slot(kind, student, subject)))
+
+    def every(self, kind: type[D]) -> dict[Slot, D]:
+        return {place: decision for place, decision in self.current.items() if isinstance(decision, kind)}
+
+    def version(self, kind: type[Decision], student: str = "", subject: str = "") -> int:
+        return self.versions.get(slot(kind, student, subject), 0)
+
+    @property
+    def students(self) -> set[str]:
+        """The ids that something has been decided about."""
+        return {place.student for place in self.current if place.student and place.kind != Identity.__name__}

@@ -1,0 +1,72 @@
+"""What a batch keeps beside its reports, so that they can be written again without running anybody's code."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from grader.intake.submission import Accounted, Receipt, Student, Unassigned
+from grader.marks.decisions import Identity
+from grader.program import Program, Unreadable, read_program
+from grader.result import Result
+
+FORMAT = 1
+RUN = ".run/run.msgpack"
+
+
+class Record(Struct, frozen=True):
+    student: Student
+    receipt: Receipt
+    result: Result
+    identity: Identity
+
+
+class Options(Struct, frozen=True):
+    """How a batch is run. Grading again from the marking page repeats it."""
+
+    roster: str | None = None
+    timeout: float | None = None
+    sandbox: bool = True
+    run_all: bool = False
+
+
+class Run(Struct, frozen=True):
+    """`basis` is a digest of the settings and decisions that the records rest on."""
+
+    format: int
+    sheet: str
+    term: str
+    inbox: str
+    options: Options
+    basis: str
+    confinement: str
+    records: list[Record]
+    unassigned: list[Unassigned]
+    files: list[Accounted]
+
+
+def encode_run(run: Run) -> bytes:
+    """Times become text first, since MessagePack's own would lose their zone."""
+    return msgspec.msgpack.encode(msgspec.to_builtins(run))
+
+
+def read_run(out: Path) -> Run | None:
+    """None for anything that this version cannot use, since grading again makes it anew."""
+    try:
+        run = msgspec.msgpack.decode((out / RUN).read_bytes(), type=Run)
+    except (OSError, msgspec.MsgspecError):
+        return None
+    return run if run.format == FORMAT else None
+
+
+def stored_name(file_digest: str) -> str:
+    """Where, in the folder of reports, the copy of a student's file is."""
+    return f".run/{file_digest}"
+
+
+def stored_program(out: Path, record: Record) -> Program | None:
+    name = record.result.file
+    try:
+        return read_program(name, (out / stored_name(record.receipt.files[name])).read_bytes())
+    except (KeyError, OSError, Unreadable):
+        return None

@@ -1,0 +1,81 @@
+"""Writes a sheet's reports from its records and the TAs' decisions. No student's code runs here."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec import structs
+
+from grader.course import Course
+from grader.feedback.pages import class_page, student_report
+from grader.gradebook import FORMAT, Entry, Gradebook, enter, report_path
+from grader.intake.tree import digest
+from grader.marks.decisions import NEED_REGRADE, Decisions, Override, WrittenMark
+from grader.output import Output, grades_csv, results_json
+from grader.program import Program
+from grader.records import RUN, Record, Run, read_run, stored_name, stored_program
+from grader.sheet.reference import Reference
+from grader.work import Work
+
+CLASS_FILES = ["index.html", "grades.csv", "results.json"]
+
+
+@dataclass(frozen=True)
+class Reporter:
+    reference: Reference
+    decisions: Decisions
+
+    def entry(self, record: Record) -> Entry:
+        sheet, models = self.reference.sheet, self.reference.model_answers
+        return enter(sheet, record.student, record.result, record.receipt, self.decisions, models)
+
+    def book(self, run: Run) -> Gradebook:
+        marked = {place.student for place in [*self.decisions.every(WrittenMark), *self.decisions.every(Override)]}
+        absent = marked - {record.student.id for record in run.records if record.result.status != "no_submission"}
+        main = {(record.student.id, record.result.file) for record in run.records if record.result.file}
+        files = [
+            structs.replace(file, outcome="graded") if (file.student, file.name) in main else file for file in run.files
+        ]
+        entries = [self.entry(record) for record in run.records]
+        return Gradebook(FORMAT, run.sheet, run.term, run.confinement, entries, run.unassigned, files, sorted(absent))
+
+    def report(self, record: Record, program: Program | None) -> bytes:
+        return student_report(self.reference.sheet, self.entry(record), record.result, Work({}, program)).encode()
+
+    def write_class(self, run: Run, staged: Path) -> Gradebook:
+        sheet, book = self.reference.sheet, self.book(run)
+        contents = [class_page(sheet, book).encode(), grades_csv(sheet, book), results_json(book)]
+        for name, content in zip(CLASS_FILES, contents, strict=True):
+            (staged / name).write_bytes(content)
+        return book
+
+    def refresh(self, run: Run, output: Output) -> Gradebook:
+        """Brings the folder up to date. A report is written again only if its entry has changed.
+
+        If a batch has finished in the meantime, its records are used.
+        """
+        with output.staging() as staged:
+            run = read_run(output.folder) or run
+            before, present, book = output.previous(), output.names(), self.write_class(run, staged)
+            known = {entry.id: entry for entry in before.students} if before else {}
+            keep = present if before == book else {RUN, *stored_names(run)}
+            for record, entry in zip(run.records, book.students, strict=True):
+                name = report_path(entry.id)
+                if known.get(entry.id) == entry and name in present:
+                    keep.add(name)
+                else:
+                    (staged / name).write_bytes(self.report(record, stored_program(output.folder, record)))
+            output.publish(staged, keep)
+        return book
+
+
+def stored_names(run: Run) -> set[str]:
+    lists = [*(record.receipt.files for record in run.records), *(item.files for item in run.unassigned)]
+    return {stored_name(file) for files in lists for file in files.values()}
+
+
+def basis(course: Course, reference: Reference, term: str, decisions: Decisions) -> str:
+    """Changes whenever records made before would no longer be the ones that a batch makes."""
+    sheet = reference.sheet
+    decided = sorted(repr(item) for item in decisions.current.items() if isinstance(item[1], NEED_REGRADE))
+    parts = [(exercise.name, exercise.points) for exercise in sheet.exercises] + [(p.name, 0) for p in sheet.written]
+    return digest(course.deadline(sheet.name, term), course.settings.staff, parts, *decided)
