@@ -14,7 +14,7 @@ from grader.course import Course
 from grader.gradebook import Entry, Gradebook, report_path
 from grader.intake.ids import is_anonymous
 from grader.intake.inbox import Intake, Rules, read_inbox
-from grader.intake.submission import MAX_FILES, MAX_MEGABYTES, Submission
+from grader.intake.submission import MAX_MEGABYTES, Submission
 from grader.jobs import Job, find_roster
 from grader.key import build_key
 from grader.marking.confined import confined_marker
@@ -25,9 +25,21 @@ from grader.marks.store import Store
 from grader.output import Output
 from grader.parallel import spread
 from grader.program import Unreadable, stem
-from grader.records import FORMAT, RUN, Options, Record, Run, encode_run, read_run, stored_name, stored_program
+from grader.records import (
+    FORMAT,
+    RUN,
+    Options,
+    Record,
+    Run,
+    encode_run,
+    read_run,
+    stored_name,
+    stored_names,
+    stored_program,
+    student_files,
+)
 from grader.refusal import Refusal
-from grader.reporting import CLASS_FILES, Reporter, basis, stored_names
+from grader.reporting import CLASS_FILES, Reporter, basis
 from grader.result import Result
 from grader.sandbox.launch import Launcher
 from grader.sheet.loading import blame_author, load_reference
@@ -189,13 +201,12 @@ def _store(run: Run, intake: Intake, output: Output, staged: Path) -> None:
     """Keeps the records, and a copy of each file that a TA may want to see while marking."""
     (staged / RUN).parent.mkdir()
     (staged / RUN).write_bytes(encode_run(run))
-    for files in [*(record.receipt.files for record in run.records), *(item.files for item in run.unassigned)]:
-        for name, digest in list(files.items())[:MAX_FILES]:
-            megabytes = MAX_MEGABYTES if stem(name) is not None or is_document(name) else _STORED_DATA_MEGABYTES
-            source, copy = intake.contents.get(digest), stored_name(digest)
-            with suppress(FileNotFoundError):
-                if source and not (output.folder / copy).exists() and source.stat().st_size <= megabytes * 2**20:
-                    shutil.copyfile(source, staged / copy)
+    for name, digest in student_files(run):
+        megabytes = MAX_MEGABYTES if stem(name) is not None or is_document(name) else _STORED_DATA_MEGABYTES
+        source, copy = intake.contents.get(digest), stored_name(digest)
+        with suppress(FileNotFoundError, PermissionError):
+            if source and not (output.folder / copy).exists() and source.stat().st_size <= megabytes * 2**20:
+                shutil.copyfile(source, staged / copy)
 
 
 def _changes(before: Gradebook | None, book: Gradebook, decisions: Decisions) -> list[Change]:

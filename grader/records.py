@@ -1,11 +1,13 @@
 """What a batch keeps beside its reports, so that they can be written again without running anybody's code."""
 
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
-from grader.intake.submission import Accounted, Receipt, Student, Unassigned
+from grader.intake.submission import MAX_FILES, Accounted, Receipt, Student, Unassigned
 from grader.marks.decisions import Identity
 from grader.program import Program, Unreadable, read_program
 from grader.result import Result
@@ -62,6 +64,17 @@ def read_run(out: Path) -> Run | None:
 def stored_name(file_digest: str) -> str:
     """Where, in the folder of reports, the copy of a student's file is."""
     return f".run/{file_digest}"
+
+
+def student_files(run: Run) -> Iterator[tuple[str, str]]:
+    """The name and digest of each file of every attempt, and of all that has no student yet."""
+    attempts = [attempt.files for record in run.records for attempt in record.receipt.attempts]
+    for files in [*attempts, *(item.files for item in run.unassigned)]:
+        yield from islice(files.items(), MAX_FILES)
+
+
+def stored_names(run: Run) -> set[str]:
+    return {stored_name(digest) for _, digest in student_files(run)}
 
 
 def stored_program(out: Path, record: Record) -> Program | None:

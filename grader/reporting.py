@@ -12,7 +12,7 @@ from grader.intake.tree import digest
 from grader.marks.decisions import NEED_REGRADE, Decisions, Override, WrittenMark
 from grader.output import Output, grades_csv, results_json
 from grader.program import Program
-from grader.records import RUN, Record, Run, read_run, stored_name, stored_program
+from grader.records import RUN, Record, Run, read_run, stored_names, stored_program
 from grader.sheet.reference import Reference
 from grader.work import Work
 
@@ -66,11 +66,6 @@ class Reporter:
                     (staged / name).write_bytes(self.report(record, stored_program(output.folder, record)))
             output.publish(staged, keep)
         return book
-
-
-def stored_names(run: Run) -> set[str]:
-    lists = [*(record.receipt.files for record in run.records), *(item.files for item in run.unassigned)]
-    return {stored_name(file) for files in lists for file in files.values()}
 
 
 def basis(course: Course, reference: Reference, term: str, decisions: Decisions) -> str:

@@ -10,12 +10,13 @@ from msgspec import structs
 from grader.deadline import Deadline
 from grader.intake.delivery import Delivery, program_in
 from grader.intake.submission import Attempt, Receipt
-from grader.intake.tree import File
+from grader.intake.tree import File, digests
 from grader.marks.decisions import Choice
 from grader.program import stem
 from grader.sheet.outline import Sheet
 from grader.text import clip
 from grader.work import attempted, is_document
+from grader.written_answers import find_written
 
 Files = dict[str, File]
 
@@ -63,7 +64,7 @@ def combine(deliveries: list[Delivery], terms: Terms) -> tuple[Files, Receipt]:
     used = set(files.values())
 
     def listed(delivery: Delivery) -> Attempt:
-        late, names = bool(terms.days_late(delivery)), tuple(delivery.files)[:50]
+        late, names = bool(terms.days_late(delivery)), digests(delivery.files)
         attempt = Attempt(delivery.key, delivery.path, terms.time(delivery), late, names, "counted")
         if delivery is main:
             return attempt
@@ -71,7 +72,7 @@ def combine(deliveries: list[Delivery], terms: Terms) -> tuple[Files, Receipt]:
         outcome = "empty" if not delivery.files else "duplicate" if delivery.path in copies else outcome
         return structs.replace(attempt, outcome=outcome)
 
-    receipt = Receipt({name: file.digest for name, file in files.items()}, tuple(map(listed, ordered)))
+    receipt = Receipt(digests(files), tuple(map(listed, ordered)))
     if main is None:
         return files, receipt
     days = terms.days_late(main)
@@ -90,10 +91,10 @@ def _copies(ordered: list[Delivery]) -> set[str]:
     """The paths of mails saved twice, forwarded as well as received, or whose attachments were also saved by hand."""
     copies, originals = set(), list[Delivery]()
     for delivery in sorted(ordered, key=lambda d: (d.is_copy, d.time is None, d.forward is not None, -len(d.files))):
-        digests = {file.digest for file in delivery.files.values()}
+        contents = {file.digest for file in delivery.files.values()}
         is_second_hand = delivery.time is None or delivery.forward is not None
         if delivery.is_copy or any(
-            other.key == delivery.key or (is_second_hand and digests <= {file.digest for file in other.files.values()})
+            other.key == delivery.key or (is_second_hand and contents <= {file.digest for file in other.files.values()})
             for other in originals
         ):
             copies.add(delivery.path)
@@ -111,10 +112,11 @@ def _code(attempts: list[Delivery], chosen: Delivery | None, sheet: Sheet) -> tu
         before, now = _answers(files, sheet), _answers(later.files, sheet)
         merged = files | {_place(name, files): file for name, file in later.files.items()}
         merged = _beside(merged, {name: file for name, file in files.items() if is_document(name)})
-        if later is chosen or (now >= before and (now or not before)):
+        is_helper = not _has_notebook(later.files) and _answers(merged, sheet) >= before
+        if (later is chosen and not is_helper) or (now >= before and (now or not before)):
             kept = {name: file for name, file in files.items() if not _is_replaced(name, file, later, sheet)}
             files, main, flags = _beside(later.files, kept), later, []
-        elif not _has_notebook(later.files) and _answers(merged, sheet) >= before:
+        elif is_helper:
             files, main = merged, later
             flags.append(
                 f"{later.path} brings only {clip(', '.join(later.files), 80)}. It was added to the earlier work."
@@ -123,7 +125,7 @@ def _code(attempts: list[Delivery], chosen: Delivery | None, sheet: Sheet) -> tu
             files = _beside(files, {name: file for name, file in later.files.items() if is_document(name)})
             lost = clip(", ".join(sorted(before - now)), 80)
             flags.append(f"{later.path} came later but has no answer to {lost}, so {main.path} was graded.")
-    return files, main, flags
+    return files, main, [] if chosen else flags
 
 
 def _concerns(
@@ -178,9 +180,9 @@ def _place(name: str, files: Files) -> str:
 
 def _beside(files: Files, more: Files) -> Files:
     """Adds the files that are not there yet, under another name if theirs is taken."""
-    files, digests = dict(files), {file.digest for file in files.values()}
+    files, present = dict(files), {file.digest for file in files.values()}
     for name, file in more.items():
-        if file.digest not in digests or (name not in files and not is_document(name)):
+        if file.digest not in present or (name not in files and not is_document(name)):
             place = PurePosixPath(name)
             files[str(place.with_stem(f"{place.stem}-{file.digest[:4]}")) if name in files else name] = file
     return files
@@ -196,4 +198,5 @@ def _answers(files: Files, sheet: Sheet) -> set[str]:
 
 @lru_cache(maxsize=256)
 def _answers_in(file: File, sheet: Sheet) -> frozenset[str]:
-    return frozenset(attempted(program, sheet) if (program := program_in(file)) else ())
+    program = program_in(file)
+    return frozenset(attempted(program, sheet) | find_written(program, sheet) if program else ())

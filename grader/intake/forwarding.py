@@ -18,9 +18,9 @@ class Senders:
 
 
 def find_staff(inbox: Folder, listed: Iterable[str], roster: Roster) -> frozenset[str]:
-    """Those listed in the course's settings, and anybody but a student to whom at least two people have written."""
+    """Those listed in the course's settings, and anybody but a student to whom at least two people have sent files."""
     writers = defaultdict(set)
-    for mail in mails_in(inbox.children):
+    for mail in (mail for mail in mails_in(inbox.children) if mail.children):
         for address in set(mail.envelope.recipients) - {mail.envelope.address}:
             writers[address].add(mail.envelope.address)
     found = {address for address, people in writers.items() if len(people) > 1 and not roster.with_address(address)}

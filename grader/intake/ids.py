@@ -38,7 +38,7 @@ def name_people(people: list[Person], known: Mapping[str, Identity], marked: Col
         is_renamed = not person.row and person.deliveries[0].kind == "place"
         if kept := [id for id in found if not (is_renamed and is_anonymous(known[id]))]:
             ids[person] = kept[0]
-    taken = {*marked, *ids.values()}
+    taken = {*(id for id in marked if id in known), *ids.values()}
     wishes = {person: _wishes(person) for person in people if person not in ids}
     rivals = Counter(wish[0] for wish in wishes.values())
     for person, (first, second) in sorted(wishes.items(), key=lambda pair: (not pair[0].row, pair[1][0] != pair[1][1])):

@@ -18,7 +18,7 @@ from grader.intake.roster import Roster, read_roster
 from grader.intake.sorting import sort_inbox
 from grader.intake.submission import Accounted, Submission, Unassigned
 from grader.intake.times import readings
-from grader.intake.tree import File, Skipped, digest, leaves
+from grader.intake.tree import File, Skipped, digest, digests, leaves
 from grader.marks.decisions import Choice, Decisions, Extension, Identity, Owner
 from grader.sheet.outline import Sheet
 
@@ -80,11 +80,10 @@ def read_inbox(inbox: Path, rules: Rules, scratch: Path) -> Intake:
             for person in candidates:
                 person.flags.append(f"{delivery.path} may be this student's too. {reason}")
         if reason:
-            digests = {name: file.digest for name, file in delivery.files.items()}
             is_private = delivery.kind == "mail" and delivery.is_trusted and delivery.sender not in senders.staff
             address = delivery.sender if is_private and not roster.with_address(delivery.sender) else ""
             ids = tuple(names[person].student.id for person in candidates)
-            unassigned.append(Unassigned(delivery.path, reason, delivery.key, address, ids, digests))
+            unassigned.append(Unassigned(delivery.path, reason, delivery.key, address, ids, digests(delivery.files)))
             files += [Accounted(path, "unassigned", reason=reason) for path in _paths(delivery)]
     skipped = [item for item in found if isinstance(item, Skipped)] + [item for d in deliveries for item in d.skipped]
     for item in skipped:

@@ -19,9 +19,7 @@ MAX_MAIL_MEGABYTES = 100
 MAX_ATTACHMENTS = 500
 
 _MBOX_START = re.compile(rb"From \S.*\r?\n[\w-]+:")
-_MAIL_START = re.compile(
-    rb"(Return-Path|Delivered-To|Received|From|Date|MIME-Version|Message-ID): .*\r?\n([\w-]+:|\s)", re.I
-)
+_MAIL_START = re.compile(rb"(Return-Path|Delivered-To|Received|MIME-Version|Message-ID): .*\r?\n([\w-]+:|\s)", re.I)
 
 
 @dataclass(frozen=True)

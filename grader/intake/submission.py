@@ -26,16 +26,18 @@ class Student(Struct, frozen=True):
 
 
 class Attempt(Struct, frozen=True):
+    """`files` has the digest of each file by its name, here and below."""
+
     key: str
     path: str
     time: datetime | None
     late: bool
-    files: tuple[str, ...]
+    files: dict[str, str]
     outcome: Literal["counted", "merged", "superseded", "duplicate", "empty"]
 
 
 class Receipt(Struct, frozen=True):
-    """How a submission came in. `notes` inform the TA, and `flags` wait for one. `files` has each name's digest."""
+    """How a submission came in. `notes` inform the TA, and `flags` wait for one."""
 
     files: dict[str, str] = {}
     attempts: tuple[Attempt, ...] = ()

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -79,6 +79,10 @@ def leaves(node: Node) -> Iterator[File | Skipped]:
     else:
         for child in node.children:
             yield from leaves(child)
+
+
+def digests(files: Mapping[str, File]) -> dict[str, str]:
+    return {name: file.digest for name, file in files.items()}
 
 
 def is_clutter(name: str, inside: Collection[str] = ()) -> bool:

@@ -1,0 +1,46 @@
+"""A made-up class that mails its work on the toy sheet, and a TA's decisions about it."""
+
+from grader.course import find_course
+from grader.graded import find_job, open_graded
+from tests.post import DUE, ROSTER, eml, work
+from tests.support import grade, write_files
+
+WRONG_FIT = "def fit(X, y, lam):\n    return ridge_dual(X, y, lam), 0"
+MAILS = {
+    "ada.eml": eml("ada@example.edu", {"toy.ipynb": work(proof="Let $w = X\\alpha$.")}, subject="Meine Lösung"),
+    "ben.eml": eml("Ben Mueller <sunny@home.example.edu>", {"toy.ipynb": work(proof="Clear.", fit=WRONG_FIT)}, 3),
+    "kim.eml": eml("kim.lee@example.edu", {"toy.ipynb": work(fit=WRONG_FIT)}),
+    "roster.csv": ROSTER,
+}
+
+
+def set_deadline(course, due=DUE):
+    path = course / "reference/toy/sheet.toml"
+    lines = f"[deadline]\ndue = {due.isoformat()}\npenalty_percent_per_day = 10\n"
+    path.write_text(path.read_text().partition("[deadline]")[0] + lines)
+
+
+def run(*args, **environment):
+    """The output of a command that must succeed."""
+    done = grade(*args, **environment)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def refused(*args, **environment):
+    done = grade(*args, **environment)
+    assert (done.returncode, "Traceback" in done.stderr) == (2, False), done.stdout + done.stderr
+    return done.stderr
+
+
+def graded_class(course, files=MAILS):
+    """With the usual mails, Ada has 7 points for code, Ben 5 and is a day late, Kim 5, and the other Kim sent nothing."""
+    set_deadline(course)
+    inbox = write_files(course / "submissions" / "toy", files)
+    run("batch", inbox)
+    return inbox
+
+
+def opened(inbox):
+    course = find_course(None, inbox)
+    return open_graded(course, find_job(course, inbox, "toy", None))

@@ -1,0 +1,191 @@
+"""Whose work it is, and the ids that marks are filed under."""
+
+import unicodedata
+from datetime import timedelta
+
+import pytest
+
+from grader.marks.decisions import Owner, WrittenMark, slot
+from tests.post import DUE, ROSTER, TA, eml, message, work
+
+ADA, PRIVATE, OTHER_TA = "ada@example.edu", "sunny@home.example.edu", "tutor@example.edu"
+
+
+def sent(sender, tag, hours=-24, **signed):
+    return eml(sender, {"toy.ipynb": work(tag, **signed)}, hours)
+
+
+@pytest.mark.parametrize(
+    ("sender", "signed"),
+    [
+        ("B.Mueller@Example.EDU", {}),
+        ("b.mueller+ml@example.edu", {}),
+        (f"Ben Mueller <{PRIVATE}>", {}),
+        (f'"MÜLLER, Ben" <{PRIVATE}>', {}),
+        (PRIVATE, {"name": unicodedata.normalize("NFD", "Ben Müller")}),
+        (PRIVATE, {"name": "ben muller"}),
+        (f"Sunny <{PRIVATE}>", {"email": "b.mueller@example.edu"}),
+    ],
+)
+def test_a_student_is_matched_through_the_roster(take, sender, signed):
+    taken = take({"1.eml": sent(sender, "b", **signed)}, ROSTER)
+    assert (list(taken.files), taken.flags("ben")) == (["ben"], "")
+    assert taken["ben"].student.email == "b.mueller@example.edu"
+
+
+@pytest.mark.parametrize(
+    ("sender", "signed", "suggested"),
+    [
+        (f"Kim Lee <{PRIVATE}>", {}, ("kim1", "kim2")),
+        (f"Ada Example <{PRIVATE}>", {"name": "Ben Müller"}, ("ben", "ada")),
+        (f"Ben <{PRIVATE}>", {}, ("ben",)),
+        ("ada@home.example.edu", {}, ("ada",)),
+        (PRIVATE, {"name": "Ada Exampel"}, ("ada",)),
+    ],
+)
+def test_a_doubtful_match_is_never_guessed(take, sender, signed, suggested):
+    taken = take({"1.eml": sent(sender, "x", **signed)}, ROSTER)
+    assert (taken.files, taken.intake.unassigned[0].suggestions) == ({}, suggested)
+
+
+@pytest.mark.parametrize(
+    "impostor",
+    [
+        {"2.eml": sent(f"Ada Example <{PRIVATE}>", "junk", -1)},
+        {"2.eml": sent(PRIVATE, "junk", -1, name="Ada Example", email=ADA)},
+        {"toy (1).ipynb": work("junk", name="Ada Example")},
+        {"2.eml": eml(PRIVATE, {"x": message(ADA, {"toy.ipynb": work("junk")}, -2)}, -1)},
+    ],
+)
+def test_a_claim_never_replaces_a_students_work(take, impostor):
+    taken = take({"1.eml": sent(ADA, "mine"), **impostor}, ROSTER)
+    assert taken.text("ada") == work("mine")
+    assert len(taken.unassigned) == 1
+    assert "may be this student's" in taken.flags("ada")
+
+
+@pytest.mark.parametrize("roster", [ROSTER, None])
+def test_work_signed_by_another_stays_with_its_sender(take, roster):
+    copied = sent("kim.lee@example.edu", "copy", -1, name="Ada Example", email=ADA)
+    taken = take({"1.eml": sent(ADA, "mine"), "2.eml": copied}, roster)
+    assert (taken.text("ada"), taken.flags("ada")) == (work("mine"), "")
+    assert "is signed “Ada Example" in taken.flags("kim1" if roster else "kim.lee")
+
+
+def test_namesakes_are_kept_apart(take):
+    mails = {"1.eml": sent("Kim Lee <kim.lee@example.edu>", "1"), "2.eml": sent("Kim Lee <kim.lee2@example.edu>", "2")}
+    taken = take(mails, ROSTER)
+    assert (taken.text("kim1"), taken.text("kim2")) == (work("1"), work("2"))
+    mails["3.eml"] = sent("Kim Lee <kim.lee@cs.example.edu>", "3")
+    assert list(take(mails).files) == ["kim.lee2", "kim.lee@cs.example.edu", "kim.lee@example.edu"]
+    moodle = {f"Ada Example_{n}_assignsubmission_file/toy.ipynb": work(n) for n in (7, 8)}
+    assert list(take(moodle).files) == ["ada-example-7", "ada-example-8"]
+    assert (take(moodle, ROSTER).files, len(take(moodle, ROSTER).unassigned)) == ({}, 2)
+
+
+def test_a_mailing_list_does_not_merge_its_writers(take):
+    files = {
+        f"{name}.eml": eml(f"{name} via ML <ml@example.edu>", {"toy.ipynb": work(name)}, **{"Reply-To": address})
+        for name, address in [("Ada", ADA), ("Kim", "kim.lee@example.edu")]
+    }
+    assert list(take(files, ROSTER).files) == ["ada", "kim1"]
+
+
+def test_an_lms_number_that_is_another_students_id_is_not_trusted(take):
+    roster = "id,name\n101,Ben Müller\n102,Ada Example\n"
+    assert list(take({"exampleada_101_5001_toy.ipynb": work()}, roster).files) == ["102"]
+
+
+QUOTES = {
+    "Gmail": "---------- Forwarded message ---------\nFrom: Ada Example <ada@example.edu>\nDate: Thu, Jan 14, 2027 at 12:00\u202fPM\n",
+    "Apple": "Begin forwarded message:\n\n> From: Ada <ada@example.edu>\n> Subject: Toy\n> Date: 14 January 2027 at 13:00:00 CET\n",
+    "Outlook": "Von: Example, Ada [mailto:ada@example.edu]\nGesendet: Donnerstag, 14. Januar 2027 12:00\nAn: TA\n",
+}
+
+
+@pytest.mark.parametrize("roster", [ROSTER, None])
+@pytest.mark.parametrize("style", [*QUOTES, "attached"])
+def test_a_forwarded_mail_is_credited_once_at_its_first_time(take, style, roster):
+    original = message(ADA, {"toy.ipynb": work()}, to=OTHER_TA)
+    files = {"Toy.eml": original} if style == "attached" else {"toy.ipynb": work()}
+    forward = {"fwd.eml": eml(OTHER_TA, files, 30, "Fwd: Toy sheet", QUOTES.get(style, "One more."))}
+    for more in [{}, {"1.eml": original.as_bytes(), "again.eml": original.as_bytes()}]:
+        taken = take(forward | more, roster, staff=(OTHER_TA,))
+        receipt = taken["ada"].receipt
+        assert (taken.files, taken.unassigned, receipt.flags) == ({"ada": ["toy.ipynb"]}, {}, ())
+        assert (receipt.time, receipt.days_late) == (DUE - timedelta(hours=24), 0)
+        assert sorted(taken.outcomes("ada")) == ["counted", *["duplicate"] * len(more)]
+    unknown = take(forward, roster)
+    assert (unknown["ada"].receipt.days_late, "rests on the word" in unknown.flags("ada")) == (0, True)
+
+
+def test_one_to_whom_students_write_is_trusted_to_forward(take):
+    files = {
+        f"{n}.eml": eml(address, {"toy.ipynb": work(n)}, -50, to=OTHER_TA) for n, address in enumerate([ADA, PRIVATE])
+    }
+    files["fwd.eml"] = eml(OTHER_TA, {"toy.ipynb": work("new")}, 30, "FW: Toy", QUOTES["Gmail"])
+    assert take(files).text("ada") == work("new")
+
+
+@pytest.mark.parametrize("roster", [ROSTER, None])
+@pytest.mark.parametrize("quoted", [ADA, TA])
+def test_a_student_cannot_backdate_by_forwarding(take, roster, quoted):
+    text = QUOTES["Gmail"].replace(ADA, quoted)
+    assert take({"1.eml": eml(ADA, {"toy.ipynb": work()}, 30, "Fwd: Toy", text)}, roster)["ada"].receipt.days_late == 2
+
+
+def test_a_settled_doubt_lasts(take):
+    files = {"1.eml": sent(f"Kim Lee <{PRIVATE}>", "first"), "toy.ipynb": work("loose"), "spam.pdf": "%PDF"}
+    before = take(files, ROSTER)
+    mail, spam, loose = before.intake.unassigned
+    decided = {
+        slot(Owner, subject=f"mail:{mail.address}"): Owner(before["kim2"].student.handles),
+        slot(Owner, subject=loose.key): Owner(before["ada"].student.handles),
+        slot(Owner, subject=spam.key): Owner(is_ignored=True),
+    }
+    files["toy (3).ipynb"] = files.pop("toy.ipynb")
+    after = take(files | {"2.eml": sent(PRIVATE, "second", -1)}, ROSTER, decided)
+    assert (after.text("kim2"), after.text("ada"), after.unassigned) == (work("second"), work("loose"), {})
+
+
+def marked(taken):
+    """The rules for a later run, once every student has a mark."""
+    return {
+        "known": taken.identities,
+        "decided": {slot(WrittenMark, id, "dual_proof"): WrittenMark("") for id in taken.files},
+    }
+
+
+def test_ids_survive_adding_a_roster(take):
+    files = {"1.eml": sent("b.mueller@example.edu", "b"), "Ada Example/toy.ipynb": work("a")}
+    files["toy (1).ipynb"] = work("k", email="kim.lee@example.edu")
+    after = take(files, ROSTER, **marked(take(files)))
+    assert list(after.files) == ["Ada Example", "b.mueller", "toy (1)"]
+    assert [found.student.name for found in after.intake.submissions] == [
+        "Ada Example",
+        "Ben Müller",
+        "Kim Lee",
+        "Kim Lee",
+    ]
+
+
+@pytest.mark.parametrize("stem", ["toy", "anna"])
+def test_marks_stay_with_the_work_when_saved_names_shift(take, stem):
+    def saved(*contents):
+        return {f"{stem}{f' ({n})' if n else ''}.ipynb": content for n, content in enumerate(contents)}
+
+    before = take(saved(work("a"), work("b"), work("c", name="Cy Other")))
+    after = take(saved(work("new"), work("c again", name="Cy Other"), work("a"), work("b")), **marked(before))
+    assert {id: after.text(id) for id in after.files} == {
+        stem: work("a"),
+        f"{stem} (1)": work("b"),
+        f"{stem} (2)": work("c again", name="Cy Other"),
+        f"{stem}-2": work("new"),
+    }
+
+
+def test_a_file_name_keeps_its_id_unless_another_student_has_signed(take):
+    rules = marked(take({"anna.ipynb": work("1", name="Anna Adler")}))
+    assert list(take({"anna.ipynb": work("2", name="Anna Adler")}, **rules).files) == ["anna"]
+    assert list(take({"anna.ipynb": work("3", name="Anna Berg")}, **rules).files) == ["anna-2"]
+    assert list(take({"bob.ipynb": work("1", name="Anna Adler")}, **rules).files) == ["bob"]

@@ -1,0 +1,84 @@
+"""Rosters as people save them."""
+
+import io
+
+import openpyxl
+import pytest
+
+from grader.intake.roster import read_roster
+from grader.refusal import Refusal
+from tests.support import write_files
+
+PLAIN = "id,name,email\n1001,Ada Example,ada@example.edu\n1002,Jürgen Müller,jm@example.edu\n"
+WANTED = [("1001", "Ada Example", ("ada@example.edu",)), ("1002", "Jürgen Müller", ("jm@example.edu",))]
+
+
+def workbook():
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["Read me first"])
+    page = book.create_sheet()
+    for row in [
+        ["Machine learning"],
+        [],
+        ["Student ID", "Name", "E-Mail"],
+        *([float(a), b, c[0]] for a, b, c in WANTED),
+    ]:
+        page.append(row)
+    book.save(content)
+    return content.getvalue()
+
+
+@pytest.fixture
+def read(tmp_path):
+    return lambda content: read_roster(write_files(tmp_path, {"roster": content}) / "roster").rows
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        PLAIN.replace(",", ";").encode("cp1252"),
+        PLAIN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+        PLAIN.replace(",", ", ").encode("utf-8-sig"),
+        "Class list, winter\n\n"
+        + PLAIN.replace("id,name,email", "ID,NAME,Email Address").replace("\n1002", "\n,,\n1002"),
+        PLAIN + PLAIN,
+        "sep=;\nName;Vorname;Matrikelnummer;E-Mail-Adresse;Tutor email\n"
+        "Example;Ada;1001;Ada@Example.EDU;ta@example.edu\nMüller;Jürgen;1002;jm@example.edu;ta@example.edu",
+        "Student,ID,SIS Login ID,Toy (5)\n    Points Possible,,,10\nAda Example,1001,ada@example.edu,\n"
+        'Jürgen Müller,1002,jm@example.edu,\n"Student, Test",9,abc,',
+        workbook(),
+    ],
+    ids=range(8),
+)
+def test_every_way_of_saving_gives_the_same_students(read, content):
+    assert [(row.id, row.name, row.emails) for row in read(content)] == WANTED
+
+
+def test_a_roster_needs_no_id_column(read):
+    assert [row.id for row in read("email\nada@example.edu\nkim@a.example.edu\nkim@b.example.edu")] == [
+        "ada",
+        "kim@a.example.edu",
+        "kim@b.example.edu",
+    ]
+    assert [row.id for row in read("Name\nAda Example")] == ["ada-example"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (PLAIN.partition("\n")[2], "no header row"),
+        ("", "no header row"),
+        ("id,name\n", "lists no students"),
+        (PLAIN + "1001,Cy,cy@example.edu", "row 4: another row is also 1001"),
+        (PLAIN + "1003,Cy,ada@example.edu", "row 4: ada@example.edu is also 1001's"),
+        (PLAIN + "1003,Cy,cy at example.edu", "row 4: “cy at example.edu” is not an email address"),
+        (PLAIN + "1003,Other, Cy,cy@example.edu", "row 4: it has more cells"),
+        (PLAIN.replace("Ada", '"Ada'), "row 2: unexpected end"),
+        (PLAIN.replace("1002", "1.23457E+11"), "row 3: a spreadsheet has rounded"),
+        (b"PK\x03\x04 cut off", "not an xlsx workbook"),
+        (b"\xd0\xcf\x11\xe0", "old format"),
+    ],
+)
+def test_a_roster_that_cannot_be_trusted_is_refused_with_the_cause(read, content, cause):
+    with pytest.raises(Refusal, match=cause):
+        read(content)
