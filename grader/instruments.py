@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from grader.values import Array, Function, Value
+from grader.values import Array, Function, Value, plain, weight
+
+_SMALL = 2_000
 
 
 def plot(function: Function, *args: Value) -> list[tuple[str, Array]]:
@@ -55,4 +57,18 @@ def memory(function: Function, *args: Value) -> tuple[Value, int]:
         tracemalloc.stop()
 
 
-INSTRUMENTS: dict[str, Callable[..., Value]] = {"plot": plot, "memory": memory}
+def variants(function: Function, trials: list[tuple[str, tuple[Value, ...]]]) -> list[Value]:
+    """For each edited source (or none) and arguments, the result; None if it raises or is large."""
+    results = []
+    for source, args in trials:
+        try:
+            namespace: dict[str, Any] = {"np": np} | getattr(function, "__globals__", {}) if source else {}
+            exec(source, namespace)
+            value = plain((namespace[function.__name__] if source else function)(*args))
+            results.append(value if weight(value) <= _SMALL else None)
+        except Exception:
+            results.append(None)
+    return results
+
+
+INSTRUMENTS: dict[str, Callable[..., Value]] = {"plot": plot, "memory": memory, "variants": variants}

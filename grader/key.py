@@ -96,7 +96,7 @@ def _cases(
                 f"{location(solution.function)}: on the case {case.label!r}, `{exercise.name}` returns "
                 "nothing that can be compared. Return numbers or text, or judge it with a `probe=`."
             )
-        return KeyCase(label, public, inputs, _form(expected) if public and exercise.is_answer else expected)
+        return KeyCase(label, public, inputs, _form(expected) if public and exercise.is_secret else expected)
 
     public = [case for case in _draw(exercise, group, public_seed) if not isinstance(case, SecretCase)]
     yield from (solved(case, case.label, True) for case in public)
@@ -105,7 +105,7 @@ def _cases(
     labels = {case.label for case in public}
     seen = {pack(case.inputs, id) for case in public}
     for case in marked:
-        if pack(case.inputs, id) not in seen or isinstance(case, SecretCase):
+        if pack(case.inputs, id) not in seen or isinstance(case, SecretCase) or exercise.is_secret:
             # A label that changes with the seed holds drawn values, which must stay secret.
             shown = case.label in labels or isinstance(case, SecretCase)
             yield solved(case, case.label if shown else "other random inputs", False)
@@ -131,11 +131,13 @@ def _in_order(function: Function, case: Case) -> dict[str, Value]:
 
 
 def _form(answer: Value) -> Value:
-    """A short answer with its content taken out, which is all that a public case may hold of it."""
+    """A secret output with its content taken out, which is all that a public case may hold of it."""
     if isinstance(answer, dict):
         return {name: _form(member) for name, member in answer.items()}
     if isinstance(answer, list | tuple):
         return type(answer)(map(_form, answer))
+    if answer is None:
+        return None
     return "" if isinstance(answer, str) else np.zeros(np.shape(answer)).tolist()
 
 

@@ -8,7 +8,6 @@ from typing import Any
 from grader.text import clip, decode
 
 _SUFFIX = re.compile(r"\.(ipynb|py)(\.json|\.txt)?$", re.IGNORECASE)
-_CONFLICT = re.compile(r"^<{7} .*?^={7}$.*?^>{7} ", re.MULTILINE | re.DOTALL)
 _OTHER_FORMATS = {
     b"%pdf": "a PDF",
     b"pk\x03\x04": "a zip archive or an Office document",
@@ -16,7 +15,7 @@ _OTHER_FORMATS = {
     b"<html": "a web page",
     b"{\\rtf": "a rich-text document",
 }
-MAX_CODE = 5_000_000
+MAX_CODE = 2_000_000
 
 
 class Unreadable(ValueError):
@@ -63,7 +62,7 @@ def read_program(name: str, content: bytes) -> Program:
         raise Unreadable(f"{name} cannot be read: {error}.") from None
     if not text.strip() and not name.endswith("__init__.py"):
         raise Unreadable(f"{name} is empty.")
-    if "<<<<<<< " in text and _CONFLICT.match(text, text.find("\n<<<<<<< ") + 1):
+    if all(marker in f"\n{text}" for marker in ("\n<<<<<<< ", "\n=======\n", "\n>>>>>>> ")):
         raise Unreadable(f"{name} holds the markers of an unresolved merge conflict (<<<<<<<).")
     if "\0" in text:
         raise Unreadable(f"{name} is not a text file.")

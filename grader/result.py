@@ -50,6 +50,7 @@ class Mark(Struct, frozen=True):
     missing_package: str = ""
     similar_name: str = ""
     is_untouched: bool = False
+    is_unchecked: bool = False
     may_depend_on_state: bool = False
     # What a probe measured on the public case, such as a table of test errors.
     readings: tuple[Shown, ...] = ()

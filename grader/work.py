@@ -4,15 +4,18 @@ import ast
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import PurePosixPath
 
+from grader.messages import Place
 from grader.program import Program, Unreadable, read_program, stem
 from grader.sheet.outline import Sheet
 from grader.text import clip
-from grader.worker.statements import statements
+from grader.worker.statements import Statement
 
 _DOCUMENTS = (".pdf", ".png", ".jpg", ".jpeg", ".heic", ".webp")
 _MAX_PROGRAMS = 100
+_MAX_DEFINITIONS, _MAX_DEFINITION_LENGTH = 500, 10_000
 
 
 @dataclass(frozen=True)
@@ -77,15 +80,19 @@ def find_work(files: Mapping[str, bytes], sheet: Sheet) -> Work:
 
 def attempted(program: Program, sheet: Sheet) -> dict[str, str]:
     """The exercises that a program defines with more than a stub, each with its code in a normal form."""
-    wanted = {exercise.name for exercise in sheet.exercises}
+    names = "|".join(exercise.name for exercise in sheet.exercises)
+    # The harness parses no more of a stranger's code than these blocks.
+    block = re.compile(rf"^(?:def +({names})\b|({names}) *[:=]).*(?:\n(?:[ \t)\]}}#].*)?$)*", re.MULTILINE)
+    matches = (match for text in program.sources().values() for match in block.finditer(text))
     found = {}
-    for source, text in program.sources().items():
-        for statement in statements(source, text) if any(name in text for name in wanted) else []:
-            node = statement.node
-            if statement.is_stub or isinstance(node, ast.Import | ast.ImportFrom):
-                continue
-            for name in wanted.intersection(statement.binds):
-                found[name] = statement.code if isinstance(node, SyntaxError) else _normal(node, statement.code)
+    for match in islice(matches, _MAX_DEFINITIONS):
+        code = match[0][:_MAX_DEFINITION_LENGTH]
+        try:
+            node = ast.parse(code).body[0]
+            if not Statement(Place("", 0), code, node).is_stub:
+                found[match[1] or match[2]] = ast.dump(node)
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            found[match[1] or match[2]] = code
     return found
 
 
@@ -99,13 +106,6 @@ def signature(program: Program) -> tuple[str, str]:
 
     address = re.search(r"[\w.+'-]+@[\w-]+(\.[\w-]+)+", typed("e-?mail"))
     return typed("name"), address[0].lower() if address else ""
-
-
-def _normal(node: ast.stmt, code: str) -> str:
-    try:
-        return ast.dump(node)
-    except RecursionError:
-        return code
 
 
 def _imported(program: Program, others: list[Program]) -> set[str]:

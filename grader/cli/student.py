@@ -50,7 +50,8 @@ def pack(file: FileArgument = None) -> None:
     say(f"\nWrote {archive.name} ({archive.stat().st_size / 1000:,.0f} kB) with {', '.join(files)}.", bold=True)
     if not (name and email):
         say(f"Your name or email is missing at the top of {work.program.name}. Add it and pack again.", colour="yellow")
-    say("Email that zip to your TA." if _passes(result) else "Not everything passes, but you can hand it in as it is.")
+    else:
+        say("Email it to your TA." if _passes(result) else "Not everything passes, but you can email it as it is.")
 
 
 def _check(file: Path | None, only: list[str], quiet: bool) -> tuple["Handout", "Work", "Result"]:
@@ -89,7 +90,7 @@ def _report(handout: "Handout", work: "Work", result: "Result", html: Path | Non
         from grader.feedback.pages import student_report
 
         try:
-            write_whole(html, student_report(handout.key.sheet, entry, result, work).encode())
+            write_whole(html, student_report(handout.key.sheet, entry, result, work, is_self_check=True).encode())
         except OSError as error:
             raise Refusal(f"Cannot write {html}: {error.strerror}. Choose another place.") from None
         say(f"Report: {html}", error=json)

@@ -38,9 +38,13 @@ def _templates() -> Environment:
     return environment
 
 
-def student_report(sheet: Sheet, entry: Entry, result: Result, work: Work | None) -> str:
+def student_report(sheet: Sheet, entry: Entry, result: Result, work: Work | None, is_self_check: bool = False) -> str:
     listing = list_program(work.program) if work and work.program else None
-    return _templates().get_template("student.html").render(sheet=sheet, entry=entry, result=result, listing=listing)
+    return (
+        _templates()
+        .get_template("student.html")
+        .render(sheet=sheet, entry=entry, result=result, listing=listing, is_self_check=is_self_check)
+    )
 
 
 def class_page(sheet: Sheet, book: Gradebook) -> str:

@@ -2,6 +2,7 @@
 
 VERDICTS = {
     "passed": ("✓", "passed"),
+    "unchecked": ("?", "form only"),
     "partial": ("◐", "partly right"),
     "wrong": ("✗", "wrong"),
     "error": ("✗", "error"),

@@ -36,11 +36,11 @@ def leaks(reference: Reference, key: Key, secret_seed: str, files: dict[str, byt
             if Path(inspect.getfile(inspect.unwrap(function))).name in shipped:
                 yield f"{location(function)}: this module would ship to students, yet it solves `{name}`."
     numbers = {name: _numbers(data) for name, data in contents.items() if name.startswith("data/")}
-    for name, checks in key.checks.items():
-        for check in checks:
+    for name in (exercise.name for exercise in key.sheet.exercises if not exercise.is_secret):
+        for check in key.checks[name]:
             public = [case for case in check.cases if case.public]
             for case in check.cases:
-                if not case.public and case.inputs:
+                if not case.public:
                     yield from _case_leaks(name, case, public, numbers)
 
 

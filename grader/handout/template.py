@@ -80,7 +80,8 @@ pip install {wheel} notebook
 jupyter notebook {sheet.name}.ipynb
 ```
 
-On Windows, the first two lines are `py -m venv .venv` and `.venv\\Scripts\\activate`.
+On Windows, the first two lines are `py -m venv .venv` and `.venv\\Scripts\\activate`. Jupyter keeps that terminal, so
+for `grade` open a second one here and repeat the second line.
 
 In Colab, open the notebook, upload the zip under *Files*, and run this first:
 
@@ -103,10 +104,10 @@ In Colab, open the notebook, upload the zip under *Files*, and run this first:
 Fill in your name and email at the top. From Colab, download the notebook and email that.
 
 - The checks use public cases. Marking uses other cases of the same kinds, so a general answer that passes here passes
-  there. Short answers are only checked for their form.
+  there. Where the value would give the answer away, as for short answers, only its form is checked.
 - Answers may rely on {", ".join(sheet.packages)} and the standard library.
 - When your work is marked there is no network, and no file outside this folder. Each exercise has
-  {sheet.limits.seconds:g} seconds. Experiments at the top level do no harm.
+  {sheet.limits.seconds:g} seconds unless its statement says otherwise. Experiments at the top level do no harm.
 - Leave `checks/` as it is.
 """
 

@@ -24,6 +24,13 @@ _REMOVED_FROM_NUMPY = {
     "trapz": "np.trapezoid",
     "math": "the math module",
 }
+_TELLING_ERRORS = {
+    "truth value of an array": "An `if`, `and`, `or`, `min` or `max` meets a whole array. Use `np.where`, or a loop.",
+    "converted to Python scalars": "A function for one number, such as `float` or one from `math`, meets an array.",
+    "for ^:": "`^` is not a power in Python. Use `**`.",
+    "'bitwise_xor'": "`^` is not a power in Python. Use `**`.",
+    "object is not callable": "Something that is not a function stands before a bracket. Is a `*` missing?",
+}
 
 
 @dataclass(frozen=True)
@@ -74,6 +81,8 @@ def why_raised(error: Error, exercise: Exercise, loaded: Loaded) -> Cause | None
     if error.builtin_type == "TypeError" and not error.frames and "argument" in error.message:
         parameters = ", ".join(exercise.parameters or ())
         return Cause(f"Its parameters do not fit. It is called by position, as `{exercise.name}({parameters})`.")
+    if known := next((words for sign, words in _TELLING_ERRORS.items() if sign in error.message), None):
+        return Cause(known)
     if error.builtin_type == "NotImplementedError" and error.frames:
         return Cause(f"`{error.frames[-1].function}` still has the line `raise NotImplementedError`.")
     return None

@@ -1,10 +1,12 @@
 """Names the likely mistake behind a failure. A cause is claimed only when every case supports it."""
 
 import ast
+import math
+from collections.abc import Callable
 from contextlib import suppress
 
 from grader.compare import difference, paired
-from grader.marking.patterns import Sample, pattern
+from grader.marking.patterns import Sample, pattern, vague_pattern
 from grader.marking.trial import Trial
 from grader.messages import Definition
 from grader.sheet.outline import Exercise
@@ -15,12 +17,11 @@ _MAX_KINDS = 3
 
 def from_values(trial: Trial) -> str | None:
     """What the values themselves show."""
-    if not trial.has_values or trial.exercise.is_answer:
+    if not trial.has_values:
         return None
     if mistake := trial.known_mistake():
         return mistake.hint
-    # The words hold numbers, which a public case must have shown already.
-    if trial.check.probe or trial.check.accept or not trial.outcomes[0].case.public:
+    if not _is_open(trial):
         return None
     if trial.tuple_order():
         return "The values are right, but the tuple holds them in another order than the statement gives."
@@ -48,21 +49,37 @@ def from_signature(exercise: Exercise, definition: Definition) -> str | None:
 
 
 def from_kinds(trial: Trial) -> str | None:
-    """Which kinds of case fail, if each kind either always passes or always fails."""
-    failing = list(dict.fromkeys(outcome.case.label for outcome in trial.failures))
-    passing = list(dict.fromkeys(outcome.case.label for outcome in trial.outcomes if outcome.passed))
-    if not trial.has_values or not passing or set(failing) & set(passing) or trial.exercise.is_answer:
+    """What is left to say: how the layout differs, or which kinds of case fail if each kind is consistent."""
+    if not trial.has_values or trial.exercise.is_secret:
         return None
-    if len(failing) <= len(passing):
-        return f"It is right on every kind of case except {_listed(failing)}."
-    return f"It is right only on {_listed(passing)}. What is special there?"
+    pairs = [(outcome.value, outcome.case.expected) for outcome in trial.outcomes]
+    if _is_open(trial) and (found := _in_numbers(trial, pairs, vague_pattern)):
+        return found
+    failing = list(dict.fromkeys(outcome.case.label for outcome in trial.failures))
+    # Agreeing on an infinity or on zero is no sign of being right.
+    telling = [o for o in trial.outcomes if o.passed and not (type(o.value) is float and abs(o.value) in (0, math.inf))]
+    passing = list(dict.fromkeys(outcome.case.label for outcome in telling))
+    if not passing or set(failing) & set(passing):
+        return None
+    if len(failing) == 1:
+        return f"It fails on one kind of case only: {_listed(failing)}."
+    return f"It is right on {_listed(passing)}, but not on {_listed(failing)}. What sets those apart?"
+
+
+def _is_open(trial: Trial) -> bool:
+    """Whether words may hold its numbers: they are the function's own, and a public case has shown them."""
+    check = trial.check
+    return not (check.probe or check.accept or trial.exercise.is_secret) and trial.outcomes[0].case.public
 
 
 def _listed(labels: list[str]) -> str:
-    return " and ".join(f"“{label}”" for label in labels[:_MAX_KINDS]) + " and others" * (len(labels) > _MAX_KINDS)
+    *most, last = [f"“{label}”" for label in labels[:_MAX_KINDS]] + ["others"] * (len(labels) > _MAX_KINDS)
+    return f"{', '.join(most)} and {last}" if most else last
 
 
-def _in_numbers(trial: Trial, pairs: list[tuple[Value, Value]]) -> str | None:
+def _in_numbers(
+    trial: Trial, pairs: list[tuple[Value, Value]], find: Callable[[list[Sample]], str | None] = pattern
+) -> str | None:
     samples = []
     for outcome, pair in zip(trial.outcomes, pairs, strict=True):
         actual, expected = map(as_array, pair)
@@ -71,7 +88,7 @@ def _in_numbers(trial: Trial, pairs: list[tuple[Value, Value]]) -> str | None:
         samples.append(
             Sample(outcome.case.inputs, actual.astype(float), expected.astype(float), actual.dtype.kind == "i")
         )
-    return pattern(samples)
+    return find(samples)
 
 
 def _in_members(trial: Trial) -> str | None:

@@ -19,20 +19,20 @@ _CURVES, _POINTS, _GRAPH_POINTS = 12, 120, 5
 def evidence(trial: Trial, outcome: Outcome) -> Evidence:
     case = outcome.case
     assert case.public
-    # A probe's inputs are not the function's, and may hold what the probe keeps from it.
-    inputs = {} if trial.check.probe else case.inputs
-    compared = outcome.has_value and not trial.exercise.is_answer and case.expected is not None
+    # Not the case's inputs, which may hold what a probe keeps from the function.
+    inputs = dict(zip(trial.exercise.parameters or (), outcome.arguments, strict=False))
+    compared = outcome.has_value and not trial.exercise.is_secret and case.expected is not None
     tolerance = None if trial.check.accept else trial.exercise.tolerance
     expected, actual = _side_by_side("", outcome.value, case.expected, tolerance) if compared else ([], [])
     return Evidence(
         case.label,
         tuple(_shown(name, value) for name, value in inputs.items()),
-        tuple(expected or ([] if trial.check.probe or trial.exercise.is_answer else _members(case.expected))),
+        tuple(expected or ([] if trial.check.probe or trial.exercise.is_secret else _members(case.expected))),
         tuple(actual),
         printable(outcome.printed),
         outcome.reply.error if outcome.reply else None,
-        _snippet(trial.exercise.name, inputs),
-        _graphs(inputs, outcome) if compared else (),
+        _snippet(trial.exercise.name, {} if trial.check.probe else inputs),
+        _graphs(inputs, outcome) if compared and not trial.check.probe else (),
     )
 
 
@@ -52,7 +52,7 @@ def fingerprint(trial: Trial) -> str:
         return [_text(number, 5) for number in (array * 1.0).ravel()[:_POINTS].tolist()]
 
     public = [outcome for outcome in trial.outcomes if outcome.case.public]
-    if trial.exercise.is_answer or all(outcome.passed for outcome in public):
+    if trial.exercise.is_secret or all(outcome.passed for outcome in public):
         seen: object = [choice(o.value) if isinstance(o.value, str) else rough(o.value) for o in trial.outcomes]
     else:
         seen = [rough(o.value) if o.has_value else o.complaint for o in public]

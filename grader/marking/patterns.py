@@ -67,23 +67,42 @@ def pattern(samples: Sequence[Sample]) -> str | None:
         return next(_patterns(samples), None)
 
 
+def measures(inputs: dict[str, Value]) -> dict[str, float]:
+    """The numbers and lengths in a case, each under the code that gives it."""
+    arrays = {name: value for name, value in inputs.items() if isinstance(value, np.ndarray) and value.ndim}
+    return {
+        **{name: value for name, value in inputs.items() if isinstance(value, int | float)},
+        **{f"len({name})": len(value) for name, value in arrays.items() if value.ndim == 1},
+        **{f"{name}.shape[{k}]": n for name, a in arrays.items() if a.ndim > 1 for k, n in enumerate(a.shape)},
+    }
+
+
 def quantities(inputs: Sequence[dict[str, Value]]) -> dict[str, Array]:
-    """The lengths and numbers that vary over the cases, each under the simplest code that gives it."""
-
-    def of(case: dict[str, Value]) -> dict[str, float]:
-        arrays = {name: value for name, value in case.items() if isinstance(value, np.ndarray) and value.ndim}
-        return {
-            **{name: value for name, value in case.items() if isinstance(value, int | float)},
-            **{f"len({name})": len(value) for name, value in arrays.items() if value.ndim == 1},
-            **{f"{name}.shape[{k}]": n for name, a in arrays.items() if a.ndim > 1 for k, n in enumerate(a.shape)},
-        }
-
-    cases = list(map(of, inputs))
+    """The measures that vary over the cases. Of those that always agree, only the simplest is kept."""
+    cases = list(map(measures, inputs))
     found: dict[tuple[float, ...], str] = {}
     for name in cases[0]:
         if all(name in case for case in cases) and len(set(values := tuple(case[name] for case in cases))) > 1:
             found.setdefault(values, name)
     return {name: np.array(values, dtype=float) for values, name in found.items()}
+
+
+def vague_pattern(samples: Sequence[Sample]) -> str | None:
+    """What can be said of the result's layout when nothing names the mistake."""
+    if all(fit(s.actual, s.expected.shape) is not None for s in samples):
+        is_shuffled = all(_same(np.sort(s.actual, axis=None), np.sort(s.expected, axis=None)) for s in samples)
+        return "Yours has the right entries in the wrong places. Check your indices and axes." if is_shuffled else None
+    lengths = {tuple(values): code for code, values in quantities([s.inputs for s in samples]).items()}
+
+    def shape(arrays: list[Array]) -> str | None:
+        if len({array.ndim for array in arrays}) > 1:
+            return None
+        axes = zip(*(array.shape for array in arrays), strict=True)
+        codes = [str(axis[0]) if len(set(axis)) == 1 else lengths.get(axis) for axis in axes]
+        return None if None in codes else f"of shape `({', '.join(map(str, codes))})`" if codes else "a single number"
+
+    yours, due = shape([s.actual for s in samples]), shape([s.expected for s in samples])
+    return f"Yours is always {yours}, and the expected result is {due}." if yours and due else None
 
 
 def _patterns(samples: Sequence[Sample]) -> Iterator[str]:
@@ -112,8 +131,6 @@ def _patterns(samples: Sequence[Sample]) -> Iterator[str]:
     yield from _offset(samples)
     yield from _precision(samples)
     yield from _region(samples)
-    if all(_same(np.sort(s.actual, axis=None), np.sort(s.expected, axis=None)) for s in samples):
-        yield "Yours has the expected entries, but in other places."
 
 
 def _factor(samples: Sequence[Sample]) -> Iterator[str]:
@@ -134,8 +151,12 @@ def _terms(samples: Sequence[Sample]) -> Iterator[tuple[str, Array, str]]:
     found = quantities([s.inputs for s in samples])
     sizes = {code: values for code, values in found.items() if code.endswith((")", "]"))}
     for code, q in found.items():
-        yield code, q, " That is what a sum in place of a mean gives." * (code in sizes)
-        yield f"1 / {code}", 1 / q, " That is what a mean in place of a sum gives." * (code in sizes)
+        yield code, q, " A division by it is missing, as when a sum stands for a mean." * (code in sizes)
+        yield (
+            f"1 / {code}",
+            1 / q,
+            " It divides by that once too often, as when a mean stands for a sum." * (code in sizes),
+        )
     for code, q in found.items():
         yield f"{code} / ({code} - 1)", q / (q - 1), " It divides by one too few, as `ddof=1` does."
         yield f"({code} - 1) / {code}", (q - 1) / q, ""
@@ -176,7 +197,7 @@ def _region(samples: Sequence[Sample]) -> Iterator[str]:
     """For a function of each entry: is it wrong for one sign of an input only?"""
     wrong = [differing(s.actual, s.expected, _CLOSE) for s in samples]
     for name in samples[0].inputs:
-        if any(np.shape(s.inputs[name]) != s.expected.shape or not s.expected.ndim for s in samples):
+        if any(getattr(s.inputs[name], "shape", None) != s.expected.shape or not s.expected.ndim for s in samples):
             continue
         z = np.concatenate([np.ravel(s.inputs[name]) for s in samples])
         bad = np.concatenate([np.ravel(flags) for flags in wrong])

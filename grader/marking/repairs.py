@@ -1,22 +1,27 @@
-"""Finds a mistake by experiment: if an answer is right on every case once its inputs are changed, that names it."""
+"""Finds a mistake by experiment. If an answer is right on every case after one change, that change names it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from itertools import combinations
+from dataclasses import dataclass
+from itertools import chain, combinations, islice
 
 import numpy as np
 
-from grader.marking.patterns import quantities
-from grader.marking.trial import Outcome, Trial, attempts
+from grader.compare import difference
+from grader.marking.edits import Edit, edits
+from grader.marking.patterns import measures, quantities
+from grader.marking.trial import Trial
+from grader.messages import Begin
+from grader.sandbox.remote import Conversation, Failed, Remote
 from grader.sandbox.runner import Runner
 from grader.sheet.outline import Limits
-from grader.values import Value
+from grader.values import Value, weight
 
 Inputs = dict[str, Value]
-Repair = tuple[str, list[Inputs]]
 
-_MAX_REPAIRS = 80
-_SHARE_OF_LIMIT = 0.1
+_MAX_REPAIRS = 600
+_AT_A_TIME = 40
+_MAX_WEIGHT = 2_000
+_SECONDS = 1
 # What the answer uses in place of a number p, and the input that makes up for it.
 _MISREADINGS: dict[str, Callable[[Value], Value]] = {
     "2 * {p}": lambda p: p / 2,
@@ -31,32 +36,60 @@ _MISREADINGS: dict[str, Callable[[Value], Value]] = {
 }
 
 
+@dataclass(frozen=True)
+class Repair:
+    """A change of the inputs with its words, or else an edit."""
+
+    words: str = ""
+    change: Callable[[Inputs], Inputs] = dict
+    edit: Edit | None = None
+
+
 def find_repair(trial: Trial, runner: Runner, limits: Limits) -> str | None:
     """Only whether an experiment passes is used, so it may run after the marked cases."""
     exercise, cases = trial.exercise, trial.check.cases
     failure = trial.failures[0]
-    if trial.check.probe or len(cases) < 3 or failure.stop or not _is_about_values(failure):
+    is_small = max(weight(case.inputs) for case in cases) <= _MAX_WEIGHT
+    if trial.check.probe or trial.check.accept or exercise.is_secret or failure.stop or len(cases) < 3 or not is_small:
         return None
-    order = sorted(range(len(cases)), key=lambda n: cases[n] is not failure.case)
-    attempt = attempts(trial, runner, limits, seconds=_SHARE_OF_LIMIT * (exercise.seconds or limits.seconds))
-    with np.errstate(all="ignore"):
-        for _, (words, changed) in zip(range(_MAX_REPAIRS), _repairs([case.inputs for case in cases]), strict=False):
-            outcomes = (attempt(replace(cases[n], inputs=changed[n], public=False)) for n in order)
-            if next((outcome for outcome in outcomes if not outcome.passed), None) is None:
-                return words
-            if runner.is_fresh:
-                break  # The experiment cost the process.
+    session = runner.session()
+    session.begin(_SECONDS)
+
+    def right(pairs: list[tuple[Repair, int]]) -> list[bool]:
+        with np.errstate(all="ignore"):
+            trials = [(r.edit.code if r.edit else "", tuple(r.change(cases[n].inputs).values())) for r, n in pairs]
+        talk = Conversation(session, Begin((), exercise.memory_mb or limits.memory_mb))
+        values = Remote(talk, exercise.name).call((trials,), {}, "variants")
+        if not isinstance(values, list) or len(values) != len(pairs):
+            raise Failed
+        expected = [cases[n].expected for _, n in pairs]
+        return [
+            v is not None and not difference(v, e, exercise.tolerance) for v, e in zip(values, expected, strict=True)
+        ]
+
+    first = next(n for n, case in enumerate(cases) if case is failure.case)
+    definition = runner.loaded.definitions[exercise.name]
+    of_code = (Repair(edit=edit) for edit in edits(definition.code))
+    repairs = islice(chain(_of_inputs([case.inputs for case in cases]), of_code), _MAX_REPAIRS)
+    try:
+        while some := list(islice(repairs, _AT_A_TIME)):
+            for repair, is_promising in zip(some, right([(repair, first) for repair in some]), strict=True):
+                if is_promising and all(right([(repair, n) for n in range(len(cases))])):
+                    return repair.edit.describe(definition.place) if repair.edit else repair.words
+    except Failed:
+        runner.discard()
     return None
 
 
-def _is_about_values(failure: Outcome) -> bool:
-    error = failure.reply and failure.reply.error
-    return failure.has_value or bool(error and error.builtin_type in ("ValueError", "IndexError", "LinAlgError"))
+def _of_inputs(cases: list[Inputs]) -> Iterator[Repair]:
+    def each(change: Callable[[Value], Value], *names: str) -> Callable[[Inputs], Inputs]:
+        return lambda case: case | {name: change(case[name]) for name in names}
 
+    def swapped(one: str, other: str) -> Callable[[Inputs], Inputs]:
+        return lambda case: case | {one: case[other], other: case[one]}
 
-def _repairs(cases: list[Inputs]) -> Iterator[Repair]:
-    def changed(change: Callable[[Value], Value], *names: str) -> list[Inputs]:
-        return [case | {name: change(case[name]) for name in names} for case in cases]
+    def scaled(name: str, size: str, power: int) -> Callable[[Inputs], Inputs]:
+        return lambda case: case | {name: case[name] * np.float64(measures(case)[size]) ** power}
 
     def having(test: Callable[[Value], bool]) -> list[str]:
         return [name for name in cases[0] if all(test(case[name]) for case in cases)]
@@ -66,23 +99,20 @@ def _repairs(cases: list[Inputs]) -> Iterator[Repair]:
     vectors = having(lambda value: isinstance(value, np.ndarray) and value.ndim == 1 and value.dtype == float)
     for name in matrices:
         words = f"It is right for the transpose of `{name}`: rows and columns are mixed up. See this sheet's layout."
-        yield words, changed(np.transpose, name)
+        yield Repair(words, each(np.transpose, name))
     for one, other in [pair for names in (numbers, vectors, matrices) for pair in combinations(names, 2)]:
-        swapped = [case | {one: case[other], other: case[one]} for case in cases]
-        yield f"It is right once `{one}` and `{other}` change places, so it has them mixed up.", swapped
-    sizes = {code: values for code, values in quantities(cases).items() if code not in numbers}
+        yield Repair(f"It is right once `{one}` and `{other}` change places, so it mixes them up.", swapped(one, other))
     for name in numbers:
         for code, undo in _MISREADINGS.items():
-            yield _misreads(name, code.format(p=name)), changed(undo, name)
-        for code, values in sizes.items():
-            for words, power in [(f"{code} * {name}", -1), (f"{name} / {code}", 1)]:
-                scaled = [case | {name: case[name] * size**power} for case, size in zip(cases, values, strict=True)]
-                yield _misreads(name, words), scaled
+            yield Repair(_misreads(name, code.format(p=name)), each(undo, name))
+        for size in [size for size in quantities(cases) if size not in numbers]:
+            yield Repair(_misreads(name, f"{size} * {name}"), scaled(name, size, -1))
+            yield Repair(_misreads(name, f"{name} / {size}"), scaled(name, size, 1))
     for name in vectors:
-        yield f"It is right for `-{name}`, so a sign beside `{name}` is wrong.", changed(np.negative, name)
+        yield Repair(f"It is right for `-{name}`, so a sign beside `{name}` is wrong.", each(np.negative, name))
     if vectors:
         words = f"It is only right if `{vectors[0]}` is a column. Vectors come as one-dimensional arrays."
-        yield words, changed(lambda vector: vector[:, None], *vectors)
+        yield Repair(words, each(lambda vector: vector[:, None], *vectors))
 
 
 def _misreads(name: str, code: str) -> str:

@@ -17,6 +17,8 @@ from grader.sheet.outline import Exercise, Sheet
 from grader.text import clip, printable
 from grader.values import weight
 
+_UNCHECKED = "The form is right. The value is only checked when your work is marked."
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -53,7 +55,8 @@ def score(trials: list[Trial], setting: Setting, diagnose: Callable[[Trial], str
         "passed",
         points(trials),
         exercise.points,
-        _success(trials),
+        ("Right." if exercise.is_answer else "Right on every case.") if _is_checked(trials) else _UNCHECKED,
+        is_unchecked=not _is_checked(trials),
         notes=tuple(_notes(exercise, public, setting.loaded)),
         definition=setting.loaded.definitions[exercise.name],
         curves=thinned(next((outcome.curves for outcome in public if outcome.curves), [])),
@@ -69,6 +72,7 @@ def score(trials: list[Trial], setting: Setting, diagnose: Callable[[Trial], str
     diagnosis = cause.text if cause else None if verdict == "forbidden" else diagnose(trial)
     return replace(
         mark,
+        is_unchecked=False,
         status="partial" if earned else verdict,
         score=earned,
         message=printable(clip(message, 900)),
@@ -106,15 +110,13 @@ def _looks_memorised(trial: Trial) -> bool:
     """It passes every public case, and no marked case of a kind that is also public."""
     kinds = {outcome.case.label for outcome in trial.outcomes if outcome.case.public}
     twins = [outcome for outcome in trial.outcomes if not outcome.case.public and outcome.case.label in kinds]
-    return bool(twins) and not any(o.passed for o in twins) and not any(o.case.public for o in trial.failures)
+    is_comparable = bool(twins) and not trial.exercise.is_secret
+    return is_comparable and not any(o.passed for o in twins) and not any(o.case.public for o in trial.failures)
 
 
-def _success(trials: list[Trial]) -> str:
-    outcomes = [outcome for trial in trials for outcome in trial.outcomes]
-    if not trials[0].exercise.is_answer:
-        return "Right on every case."
-    is_checked = any(not outcome.case.public for outcome in outcomes)
-    return "Right." if is_checked else "The form is right. The value is only checked when your work is marked."
+def _is_checked(trials: list[Trial]) -> bool:
+    """Whether any value was compared. In a self-check, a secret exercise has only its form to go by."""
+    return any(not (t.exercise.is_secret and outcome.case.public) for t in trials for outcome in t.outcomes)
 
 
 def _clearest(trial: Trial) -> Outcome:
@@ -148,8 +150,8 @@ def _public(trial: Trial, outcome: Outcome, setting: Setting) -> tuple[Verdict, 
 def _marked(trial: Trial, outcome: Outcome, setting: Setting) -> tuple[Verdict, str, Cause | None]:
     """Says the kind of case, the exception's type and the line, and nothing that the code could choose freely."""
     exercise = trial.exercise
-    if exercise.is_answer:
-        return "wrong", f"`{exercise.name}` is not the right answer.", None
+    if exercise.is_secret and not (outcome.stop or outcome.reply):
+        return "wrong", f"`{exercise.name}` has the right form, but not the right value.", None
     start = f"`{exercise.name}` passes the public cases, but on a marked case of the kind “{outcome.case.label}” it"
     if outcome.stop:
         return "timeout" if outcome.timed_out else "error", f"{start} {outcome.stop}.", None

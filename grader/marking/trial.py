@@ -36,6 +36,7 @@ class Outcome:
     value: Value = None
     reply: Reply | None = None
     stop: Stopped | None = None
+    arguments: tuple[Value, ...] = ()
     printed: str = ""
     changed_inputs: bool = False
     curves: list[tuple[str, Array]] = field(default_factory=list)
@@ -108,18 +109,19 @@ class Trial:
 
 
 def judge(exercise: Exercise, check: Check, case: KeyCase, implementation: Implementation) -> Outcome:
+    is_form = exercise.is_secret and case.public
     try:
         value = observe(implementation, check.probe, case.inputs)
-        if check.accept:
+        if check.accept and not is_form:
             Trusted(check.accept)(value, case.expected)
     except Wrong as verdict:
         return Outcome(case, str(verdict) or "The result does not hold up.")
     except Failed as failure:
         return Outcome(case, reply=failure.reply, stop=failure.stop)
-    if check.accept:
-        complaint = None
-    elif exercise.is_answer and case.public:
+    if is_form:
         complaint = _wrong_form(exercise, value, case.expected)
+    elif check.accept:
+        complaint = None
     else:
         found = difference(value, case.expected, exercise.tolerance)
         complaint = found and f"`{exercise.name}` {'gave' if check.probe else 'returned'} {found}."
@@ -152,17 +154,11 @@ def run(trial: Trial, runner: Runner, limits: Limits, public: bool) -> Trial:
 
 
 def run_once(trial: Trial, runner: Runner, limits: Limits, public: bool, lent: Lent = None) -> Trial:
-    return extend(trial, attempts(trial, runner, limits, lent=lent), public)
-
-
-def attempts(
-    trial: Trial, runner: Runner, limits: Limits, seconds: float | None = None, lent: Lent = None
-) -> Callable[[KeyCase], Outcome]:
-    """A function that tries one case. All its calls share one time limit, and one that is stopped is the last."""
+    """The cases share one time limit."""
     exercise = trial.exercise
     memory_mb = exercise.memory_mb or limits.memory_mb
     session = runner.session()
-    session.begin(seconds or exercise.seconds or limits.seconds, memory_mb)
+    session.begin(exercise.seconds or limits.seconds, memory_mb)
 
     def attempt(case: KeyCase) -> Outcome:
         talk = Conversation(session, Begin(exercise.forbid, memory_mb, case.public), lent or {})
@@ -171,9 +167,15 @@ def attempts(
             runner.discard()
         if not case.public:
             return outcome
-        return replace(outcome, printed=talk.printed, changed_inputs=talk.changed_inputs, curves=talk.curves)
+        return replace(
+            outcome,
+            arguments=talk.arguments,
+            printed=talk.printed,
+            changed_inputs=talk.changed_inputs,
+            curves=talk.curves,
+        )
 
-    return attempt
+    return extend(trial, attempt, public)
 
 
 def points(trials: list[Trial]) -> float:
@@ -182,11 +184,12 @@ def points(trials: list[Trial]) -> float:
 
 
 def _wrong_form(exercise: Exercise, value: Value, form: Value) -> str | None:
+    subject = f"`{exercise.name}` {'is' if exercise.is_answer else 'returned'}"
     if exercise.options:
         if isinstance(value, str) and choice(value) in map(choice, exercise.options):
             return None
         found = repr(value[:60]) if isinstance(value, str) else describe(value)
-        return f"`{exercise.name}` is {found}; choose one of {', '.join(map(repr, exercise.options))}."
+        return f"{subject} {found}; choose one of {', '.join(map(repr, exercise.options))}."
     if as_array(form) is not None and difference(value, form, Tolerance(atol=math.inf)):
-        return f"`{exercise.name}` is {describe(value)}; expected {describe(form)}."
+        return f"{subject} {describe(value)}; expected {describe(form)}."
     return None

@@ -1,16 +1,12 @@
 """A student's function as the harness sees it: something to call, whose every answer is only data."""
 
-import signal
-import sys
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from msgspec import structs
 
 from grader.messages import MAX_LINE, MAX_TEXT, Begin, Call, Error, Reply
+from grader.sandbox.rationing import Overtime, rationed
 from grader.sandbox.session import Session, Stopped
 from grader.sheet.probing import Implementation, Wrong, curves
 from grader.text import clip
@@ -38,11 +34,14 @@ class Conversation:
     session: Session
     begin: Begin | None
     lent: dict[str, Function] = field(default_factory=dict)
+    arguments: tuple[Value, ...] = ()
     printed: str = ""
     changed_inputs: bool = False
     curves: list[tuple[str, Array]] = field(default_factory=list)
     _exported: list[Function] = field(default_factory=list)
     _nesting: int = 0
+    # What a function of the probe's had against its arguments. It stands if the student's code lets it through.
+    _verdict: Wrong | None = None
 
     def call(self, target: str | int, arguments: Value, instrument: str) -> Value:
         begin, self.begin = self.begin, None
@@ -69,6 +68,8 @@ class Conversation:
         self.changed_inputs |= reply.changed_inputs
         if self.session.overran:
             raise Failed(reply, Stopped("ran out of time", is_timeout=True))
+        if reply.error and self._verdict:
+            raise self._verdict
         if reply.error or reply.forbidden:
             raise Failed(reply)
         return self._unpack(reply.outcome)
@@ -81,11 +82,14 @@ class Conversation:
         start = time.thread_time()
         try:
             args, kwargs = self._unpack(call.arguments)
-            with _cpu_alarm(self.session.seconds_left):
+            with rationed(self.session.seconds_left):
                 return Reply(self._pack(self._exported[call.target](*args, **kwargs)))
         except Stopped:
             raise
+        except Overtime:
+            raise Stopped("ran out of time", is_timeout=True) from None
         except Exception as error:
+            self._verdict = error if isinstance(error, Wrong) else None
             return Reply(None, Error("", clip(str(error), MAX_LINE), builtin_type=type(error).__name__))
         finally:
             self.session.watch.lend(time.thread_time() - start)
@@ -112,6 +116,8 @@ class Remote(Implementation):
         self._target = target
 
     def call(self, args: tuple[Value, ...], kwargs: dict[str, Value], instrument: str = "") -> Value:
+        if isinstance(self._target, str):
+            self._conversation.arguments = args
         value = self._conversation.call(self._target, (args, kwargs), instrument)
         if instrument == "plot":
             self._conversation.curves = curves(value)
@@ -129,22 +135,3 @@ class Remote(Implementation):
         if session.overran:
             raise overrun
         return value
-
-
-@contextmanager
-def _cpu_alarm(seconds: float) -> Iterator[None]:
-    """Stops one of the sheet's functions that a student's arguments keep busy. Only a main thread can be stopped."""
-    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-
-    def ring(number: int, frame: object) -> None:
-        raise Failed(stop=Stopped("ran out of time", is_timeout=True))
-
-    handler = signal.signal(signal.SIGVTALRM, ring)
-    outer = signal.setitimer(signal.ITIMER_VIRTUAL, max(seconds, 0) + 0.1)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, *outer)
-        signal.signal(signal.SIGVTALRM, handler)

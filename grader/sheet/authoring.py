@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from grader.compare import Tolerance, choice
-from grader.sheet.cases import Case, Cases, Group, SecretCase
+from grader.sheet.cases import Case, Cases, Group
 from grader.sheet.outline import Exercise, Given, Part, Written
 from grader.sheet.reference import Files, Mistake, ModelAnswer, Solution
 from grader.values import Function
@@ -40,6 +40,8 @@ def exercise(
     probe: Function | None = None,
     accept: Function | None = None,
     groups: Iterable[Group] = (),
+    secret: bool = False,
+    options: Iterable[str] = (),
     forbid: Iterable[str] = (),
     builds_on: Iterable[Function] = (),
     seconds: float | None = None,
@@ -63,6 +65,8 @@ def exercise(
             sum(group.points for group in solution.groups),
             tuple(parameters),
             Tolerance(rtol, atol),
+            tuple(options),
+            secret,
             forbid=(forbid,) if isinstance(forbid, str) else tuple(forbid),
             builds_on=tuple(earlier.__name__ for earlier in builds_on),
             seconds=seconds,
@@ -80,11 +84,13 @@ def answer(
     """Declares a short answer, which students assign to its name. The function returns the right one."""
 
     def declare(function: F) -> F:
-        part = Exercise(function.__name__, _statement(function), points, None, Tolerance(rtol, atol), tuple(options))
+        part = Exercise(
+            function.__name__, _statement(function), points, None, Tolerance(rtol, atol), tuple(options), True
+        )
         right = function()
         if isinstance(right, str) and choice(right) not in map(choice, part.options):
             raise ValueError(f"list {right!r} among the `options=` that students choose from")
-        group = Group("", points, [Case("the form of the answer"), SecretCase("the answer")])
+        group = Group("", points, [Case("the answer")])
         _add(function, part).solutions[part.name] = Solution(function, (group,))
         return function
 

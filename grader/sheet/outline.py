@@ -26,6 +26,8 @@ class Exercise(Struct, frozen=True, tag=True):
     parameters: tuple[str, ...] | None
     tolerance: Tolerance
     options: tuple[str, ...] = ()
+    # Its outputs would give the answer away, so public cases hold only their form.
+    is_secret: bool = False
     forbid: tuple[str, ...] = ()
     builds_on: tuple[str, ...] = ()
     seconds: float | None = None

@@ -33,12 +33,13 @@ def limit_memory(megabytes: float) -> None:
         resource.setrlimit(resource.RLIMIT_AS, (soft, resource.getrlimit(resource.RLIMIT_AS)[1]))
 
 
-@cache
-def own_size() -> int:
-    """The address space before any student code, which the limit does not count."""
-    if sys.platform != "linux":
-        return 0
+def address_space() -> int:
+    """This process's size in bytes, on Linux."""
     return int(Path("/proc/self/statm").read_bytes().split()[0]) * mmap.PAGESIZE
+
+
+# It is first asked for before any student code, and the limit does not count that much.
+own_size = cache(address_space)
 
 
 def use_private_semaphores() -> None:

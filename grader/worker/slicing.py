@@ -52,11 +52,12 @@ def slice_for(graded: Collection[str], statements: list[Statement], has_helpers:
     reads: dict[Statement, set[str]] = {}
 
     def reach(start: Collection[Statement]) -> set[Statement]:
-        found, pending = set(start), list(start)
+        found, pending, seen = set(start), list(start), set[str]()
         while pending:
             if (statement := pending.pop()) not in reads:
                 reads[statement] = _reads(statement, touching.keys(), data)
-            new = {other for name in reads[statement] for other in touching[name]} - found
+            new = {other for name in reads[statement] - seen for other in touching[name]} - found
+            seen |= reads[statement]
             found |= new
             pending += new
         return found

@@ -4,6 +4,7 @@ import __future__
 
 import ast
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,7 @@ IPYTHON_SYNTAX = re.compile(r"^[ \t]*(?:[%!?]|>>> )|=[ \t]*[%!]|\?$|\A\n*[ \t]+\
 
 _STARTS_STATEMENT = re.compile(r"(?!(?:else|elif|except|finally)\b)[^\s#)\]}]")
 _STARTS_DEFINITION = re.compile(r"(?:async +)?(?:def|class) +(\w+)|(\w+) *=(?!=)")
+_MAX_CONTINUATIONS = 200
 _UNFINISHED = ("never closed", "unterminated triple-quoted", "unexpected EOF")
 _MAGICS_THAT_RUN_THEIR_CELL = {"time", "capture", "prun", "px", "debug"}
 
@@ -92,10 +94,11 @@ def _blocks(lines: list[str]) -> Iterator[tuple[int, int, ast.Module | SyntaxErr
     starts = [i for i, line in enumerate(lines) if _STARTS_STATEMENT.match(line)]
     bounds = [i for before, i in pairwise([0, *starts]) if i and not lines[before].startswith("@")]
     start, ends = 0, [*bounds, len(lines)]
-    while ends:
-        end, parsed = _block(lines, start, ends)
+    while start < len(lines):
+        first = bisect_right(ends, start)
+        end, parsed = _block(lines, start, ends[first : first + _MAX_CONTINUATIONS])
         yield start, end, parsed
-        start, ends = end, ends[ends.index(end) + 1 :]
+        start = end
 
 
 def _block(lines: list[str], start: int, ends: list[int]) -> tuple[int, ast.Module | SyntaxError]:

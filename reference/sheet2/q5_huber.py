@@ -14,7 +14,7 @@ can have any shape.
 
 import numpy as np
 
-from grader import Case, answer, exercise, written
+from grader import Case, answer, exercise, given, written
 
 from .cases import huber_fits, huber_inputs, penalised_fits, split_fits
 from .probes import drawn_curves, shows_each_loss
@@ -50,6 +50,19 @@ def plot_losses():
     plt.plot(z, z**2, label="squared")
     plt.plot(z, huber(z, 4, 1), label="Huber, λ = 4, μ = 1")
     plt.legend()
+
+
+@given
+def the_plot():
+    """This shows your plot."""
+    import matplotlib.pyplot as plt
+
+    if __name__ == "__main__":
+        try:
+            plot_losses()
+            plt.show()
+        except NotImplementedError:
+            print("Write huber and plot_losses first.")
 
 
 @written(

@@ -232,7 +232,7 @@ def _labels(value, m, what):
 def _predictions(predict, X, what):
     if not callable(predict):
         raise Wrong(f"{what} is not a predictor: a function from a d × m matrix to m labels.")
-    return _labels(predict(X), X.shape[1], f"{what} is a function, but its output")
+    return _labels(predict(X), X.shape[1], f"{what} is a function whose output")
 
 
 def _four_predictors(result):

@@ -59,7 +59,7 @@ def least_variance():
     """
 
 
-@exercise(points=1, cases=sample_sizes)
+@exercise(points=1, cases=sample_sizes, secret=True)
 def min_variance_weights(n):
     r"""Return the vector of $n$ allowed weights with the least variance. `n` is an integer, at least 2."""
     return np.ones(n)
@@ -79,7 +79,7 @@ def greatest_variance():
     """
 
 
-@exercise(points=1, cases=sample_sizes, probe=weights_in_any_order)
+@exercise(points=1, cases=sample_sizes, probe=weights_in_any_order, secret=True)
 def max_variance_weights(n):
     """Return a vector of $n$ allowed weights with the greatest variance. If several reach it, any one passes."""
     w = np.zeros(n)

@@ -25,9 +25,8 @@ def loo_failure():
     set it computes the *gap*: the absolute difference between the leave-one-out error and the true error. You
     pass if the mean gap is at least 0.2 at every size.
 
-    The draws are the same in the self-check and in marking. There are up to 200 sets of each size. Drawing
-    stops after $k$ sets if their gaps add up to at least $0.2k + 1.5$ or at most $0.2k - 4$, as the verdict
-    is then clear.
+    The draws are the same in the self-check and in marking. There are up to 200 sets of each size, and
+    drawing stops early once the verdict is clear; `checks/probes.py` has the exact rule.
     """
     points = [(0, 0, 0.5), (0, 1, 0.5)]
 

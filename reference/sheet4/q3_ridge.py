@@ -84,9 +84,9 @@ def cost_comparison():
     """
 
 
-@exercise(points=1, cases=dimensions)
+@exercise(points=1, cases=dimensions, secret=True, options=["dual", "primal"])
 def cheaper_form(d, n):
-    """Return `"primal"` or `"dual"`, whichever costs less. `d` and `n` are positive integers, never equal."""
+    """Return the name of the form that costs less. `d` and `n` are positive integers, never equal."""
     return "primal" if d < n else "dual"
 
 

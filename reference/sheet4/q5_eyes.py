@@ -8,7 +8,8 @@ of right eyes help.
 - A *training function* `train(X, y, lam)` returns a predictor. Where `train` is an argument, the checker
   passes in one of its own, so call that and not your classifier.
 
-Split and cross-validate the data yourself: **`sklearn.model_selection` is forbidden in this question.**
+Split and cross-validate the data yourself: **`sklearn.model_selection` is forbidden in this question,** like any library's
+splitters. (scikit-learn is not among this sheet's packages anyway.)
 """
 
 import numpy as np
@@ -181,8 +182,8 @@ def eye_predictors(X_left, y_left, X_right, y_right, height, width):
     own choice. `train_classifier` will do. The arguments are the training images in `data/`.
 
     Each predictor is scored on unseen left eyes: the public test set, and in marking another set as well. Its
-    error rate may exceed that of the reference solution by at most 0.10, or by 0.20 for `"right"`. Aim for a
-    few seconds of CPU time; the limit is 60 seconds.
+    error rate may exceed that of the reference solution by at most 0.10, or by 0.20 for `"right"`. If yours is
+    too high, the self-check gives the bound. Aim for a few seconds of CPU time; the limit is 60 seconds.
     """
     lambdas = [0.1, 1, 10, 100]
     return domain_adaptation(train_classifier, X_left, y_left, X_right, y_right, height, width, lambdas)
@@ -201,7 +202,10 @@ def the_experiment(load_eyes):
             print(f"{name:10}{error_rate(predict, X_test, y_test):.3f}")
 
     if __name__ == "__main__":
-        run_experiment()
+        try:
+            run_experiment()
+        except NotImplementedError:
+            print("Write the functions of this question first.")
 
 
 @written(

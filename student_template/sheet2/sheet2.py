@@ -21,7 +21,6 @@
 import matplotlib.pyplot as plt
 import numpy as np
 
-
 # ## 1. Maximum likelihood for the noise
 #
 # The targets are independent, with $y_i \sim \mathcal{N}(x_i^\top w, \sigma^2)$. That is, $y_i$ has the density
@@ -312,7 +311,19 @@ def plot_losses():
     raise NotImplementedError
 
 
-# ### 5.4 Written (2 points)
+# ### 5.4 Ready to run
+#
+# This shows your plot.
+
+if __name__ == "__main__":
+    try:
+        plot_losses()
+        plt.show()
+    except NotImplementedError:
+        print("Write huber and plot_losses first.")
+
+
+# ### 5.5 Written (2 points)
 #
 # Compare the three losses in your plot. How does an outlier affect a fit under each of them?
 
@@ -320,7 +331,7 @@ def plot_losses():
 # Write your answer here.
 
 
-# ### 5.5 Written (3 points)
+# ### 5.6 Written (3 points)
 #
 # Find $h'(z)$, and check that it exists at the threshold. Then derive the gradient in $w$ of
 #
@@ -330,28 +341,28 @@ def plot_losses():
 # Write your answer here.
 
 
-# ### 5.6 `huber_derivative` (1 point)
+# ### 5.7 `huber_derivative` (1 point)
 #
 # Return the array of $h'(z_j)$ for each entry of `z`.
 def huber_derivative(z, lam, mu):
     raise NotImplementedError
 
 
-# ### 5.7 `huber_loss` (1 point)
+# ### 5.8 `huber_loss` (1 point)
 #
 # Return the number $L(w) = \frac{1}{N} \sum_i h(y_i - w^\top x_i)$.
 def huber_loss(w, X, y, lam, mu):
     raise NotImplementedError
 
 
-# ### 5.8 `huber_gradient` (2 points)
+# ### 5.9 `huber_gradient` (2 points)
 #
 # Return $\nabla L(w)$, a vector of length $D$.
 def huber_gradient(w, X, y, lam, mu):
     raise NotImplementedError
 
 
-# ### 5.9 `objective_h` (1 point)
+# ### 5.10 `objective_h` (1 point)
 #
 # Now let $h$ be the *penalty* on a weight vector $z$ of length $D$, with any loss $\ell$ on the
 # residuals. Return the number
@@ -364,7 +375,7 @@ def objective_h(z, X, y, lam, mu, loss):
     raise NotImplementedError
 
 
-# ### 5.10 `objective_s` (1 point)
+# ### 5.11 `objective_s` (1 point)
 #
 # Split the weights into two vectors $v$ and $w$ of length $D$. With `loss` as in `objective_h`, return
 # the number
@@ -376,7 +387,7 @@ def objective_s(v, w, X, y, lam, mu, loss):
     raise NotImplementedError
 
 
-# ### 5.11 `limit_large_lambda` (1 point)
+# ### 5.12 `limit_large_lambda` (1 point)
 #
 # Let $\ell$ be the squared loss. Which method does minimising $H$ become as $\lambda \to \infty$, with
 # $\mu$ fixed?
@@ -385,7 +396,7 @@ def objective_s(v, w, X, y, lam, mu, loss):
 limit_large_lambda = None
 
 
-# ### 5.12 `limit_large_mu` (1 point)
+# ### 5.13 `limit_large_mu` (1 point)
 #
 # Which method does it become as $\mu \to \infty$, with $\lambda$ fixed?
 #
@@ -393,7 +404,7 @@ limit_large_lambda = None
 limit_large_mu = None
 
 
-# ### 5.13 Written (2 points)
+# ### 5.14 Written (2 points)
 #
 # Explain both limits, from $H$ or from $S$.
 

@@ -21,7 +21,6 @@
 import matplotlib.pyplot as plt
 import numpy as np
 
-
 # ## 1. Weighted estimators
 #
 # Fix a predictor, and let $\ell_0, \dots, \ell_{n-1}$ be its losses on $n$ independent examples from one
@@ -136,9 +135,8 @@ def importance_weighted_risk(losses, p_source, p_target):
 # set it computes the *gap*: the absolute difference between the leave-one-out error and the true error. You
 # pass if the mean gap is at least 0.2 at every size.
 #
-# The draws are the same in the self-check and in marking. There are up to 200 sets of each size. Drawing
-# stops after $k$ sets if their gaps add up to at least $0.2k + 1.5$ or at most $0.2k - 4$, as the verdict
-# is then clear.
+# The draws are the same in the self-check and in marking. There are up to 200 sets of each size, and
+# drawing stops early once the verdict is clear; `checks/probes.py` has the exact rule.
 def loo_failure():
     raise NotImplementedError
 
@@ -220,7 +218,9 @@ def ridge_dual(X, y, lam):
 
 # ### 3.7 `cheaper_form` (1 point)
 #
-# Return `"primal"` or `"dual"`, whichever costs less. `d` and `n` are positive integers, never equal.
+# Return the name of the form that costs less. `d` and `n` are positive integers, never equal.
+#
+# Choose one of `"dual"`, `"primal"`.
 def cheaper_form(d, n):
     raise NotImplementedError
 
@@ -298,8 +298,9 @@ def loo_error_naive(X, y, lam):
 #
 # $$E_{\mathrm{loo}} = \frac{1}{n} \sum_i \left(\frac{h(x_i) - y_i}{1 - M_{ii}}\right)^2.$$
 #
-# **A correction.** The sheet from which this question comes prints $M_{ii}$ as the denominator. That is
-# wrong: on the example above it gives 17.1325. That sheet also gives the size of the reduced training set
+# **A correction.** An earlier version of this sheet, which you may come across, prints $M_{ii}$ as
+# the denominator. That is
+# wrong: on the example above it gives 17.1325. It also gives the size of the reduced training set
 # as $m - 1$; it is $n - 1$.
 
 # Answer (fast_formula_proof):
@@ -311,7 +312,7 @@ def loo_error_naive(X, y, lam):
 # Return $E_{\mathrm{loo}}$ by the formula of (c), whose denominator is $1 - M_{ii}$.
 #
 # One of the points is for not refitting. With $d = n = 400$, you have the CPU time that the same machine
-# needs to solve 150 linear systems of that size. That is ample for a few matrix inverses.
+# needs to solve 120 linear systems of that size. That is ample for a few matrix inverses.
 def loo_error_fast(X, y, lam):
     raise NotImplementedError
 
@@ -350,7 +351,9 @@ gamma_where_equal = None
 # - A *training function* `train(X, y, lam)` returns a predictor. Where `train` is an argument, the checker
 #   passes in one of its own, so call that and not your classifier.
 #
-# Split and cross-validate the data yourself: **`sklearn.model_selection` is forbidden in this question.**
+# Split and cross-validate the data yourself: **`sklearn.model_selection` is forbidden in this
+# question,** like any library's
+# splitters. (scikit-learn is not among this sheet's packages anyway.)
 
 
 # ### 5.1 `kfold_splits` (2 points)
@@ -438,10 +441,10 @@ def domain_adaptation(train, X_left, y_left, X_right, y_right, height, width, la
 # photographs or synthetic. This code loads them and shows a few.
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 
 def load_eyes(image_file, label_file):
     return np.loadtxt(f"data/{image_file}").T, np.loadtxt(f"data/{label_file}").astype(int)
+
 
 def show_eyes():
     shape = np.loadtxt("data/shape.txt", dtype=int)
@@ -455,6 +458,7 @@ def show_eyes():
             axes.set(title=f"{side}, {'open' if y[i] else 'closed'}", xticks=[], yticks=[])
     plt.show()
 
+
 if __name__ == "__main__":
     show_eyes()
 
@@ -465,8 +469,8 @@ if __name__ == "__main__":
 # own choice. `train_classifier` will do. The arguments are the training images in `data/`.
 #
 # Each predictor is scored on unseen left eyes: the public test set, and in marking another set as well. Its
-# error rate may exceed that of the reference solution by at most 0.10, or by 0.20 for `"right"`. Aim for a
-# few seconds of CPU time; the limit is 60.
+# error rate may exceed that of the reference solution by at most 0.10, or by 0.20 for `"right"`. If yours is
+# too high, the self-check gives the bound. Aim for a few seconds of CPU time; the limit is 60 seconds.
 def eye_predictors(X_left, y_left, X_right, y_right, height, width):
     raise NotImplementedError
 
@@ -482,8 +486,12 @@ def run_experiment():
     for name, predict in eye_predictors(X_left, y_left, X_right, y_right, height, width).items():
         print(f"{name:10}{error_rate(predict, X_test, y_test):.3f}")
 
+
 if __name__ == "__main__":
-    run_experiment()
+    try:
+        run_experiment()
+    except NotImplementedError:
+        print("Write the functions of this question first.")
 
 
 # ### 5.11 Written (3 points)

@@ -5,10 +5,11 @@ import pytest
 from tests.support import cells, module
 
 RIGHT = "X @ np.linalg.solve(X.T @ X + lam * np.eye(X.shape[1]), y)"
+HELPERS = f"solve = lambda X, y, lam: {RIGHT}\nonly_if_wide = lambda w, X: w if len(X) < X.shape[1] else np.cos(w)"
 CAUSES = {
     "-w": "The sign is wrong",
     "2 * w": "always 2 times",
-    "w * len(y)": "`len(y)` times the expected value. That is what a sum in place of a mean gives.",
+    "w * len(y)": "`len(y)` times the expected value. A division by it is missing",
     "w * len(y) / (len(y) - 1)": "`len(y) / (len(y) - 1)` times",
     "-w / len(X)": "`-1 / X.shape[0]` times",
     "w + 1": "too large by 1",
@@ -24,19 +25,21 @@ CAUSES = {
     "solve(X, y, 2 * lam)": "`2 * lam` in place of `lam`",
     "solve(X, y, lam**2)": "`lam ** 2` in place of `lam`",
     "solve(X.T, y, lam)": "right for the transpose of `X`",
-    "w if len(X) < len(y) else w + y[0]": "every kind of case except “d=6, n=4”",
+    "only_if_wide(w, X)": "one kind of case only: “d=6, n=4”",
     "w if len(X) > 1 else None": "one branch has no `return`",
-    "np.sin(w) + y[0]": None,
-    "w * np.arange(2, len(w) + 2)": None,
+    "X @ np.linalg.solve(X.T @ X - lam * np.eye(len(y)), y)": "`-lam` in place of `lam`",
+    "X @ np.linalg.solve(X.T @ X + lam * np.ones(len(y)), y + 0 * lam)": "`np.eye(len(y))` in place of `np.ones(len(y))`, in work.py, line 10",
+    "X @ (X.T @ X + lam * np.eye(len(y))) ** -1 @ y": "right with `np.linalg.inv(",
+    "np.linalg.solve(X.T @ X + lam * np.eye(len(y)), y)": "of shape `(len(y))`, and the expected result is of shape `(X.shape[0])`",
+    "np.sin(np.cos(w)) + y[0]": None,
+    "np.cumsum(np.cos(w))": None,
 }
 
 
 @pytest.mark.parametrize(("result", "cause"), CAUSES.items())
 def test_the_cause_is_named_or_nothing_is_claimed(mark, result, cause):
     answer = f"def ridge_dual(X, y, lam):\n    w = X.shape[1] == len(y) and solve(X, y, lam)\n    return {result}"
-    diagnosis = (
-        mark(module("import numpy as np", f"solve = lambda X, y, lam: {RIGHT}", answer)).marks["ridge_dual"].diagnosis
-    )
+    diagnosis = mark(module("import numpy as np", HELPERS, answer)).marks["ridge_dual"].diagnosis
     assert diagnosis is None if cause is None else cause in diagnosis
 
 

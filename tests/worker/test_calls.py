@@ -1,7 +1,9 @@
 """Functions that misbehave when called. Whatever is endless ends by itself after a while."""
 
 import sys
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from grader.sandbox.launch import can_fork
@@ -167,3 +169,18 @@ def test_slips_of_form_are_named(mark, answer, status, score, diagnosis):
 def test_a_forbidden_library_is_judged_by_use(mark, patient, top, line, status):
     answer = ANSWERS["error_rate"].replace("\n", f"\n    {line}\n")
     assert mark(notebook(top, *cells(error_rate=answer)), marker=patient).marks["error_rate"].status == status
+
+
+@pytest.mark.skipif(not can_fork(), reason="the harness rations itself only where it marks in processes")
+def test_a_supplied_function_cannot_be_made_to_exhaust_the_harness(mark, marker):
+    def costly(X):
+        if X.shape == (2, 1):
+            sum(1 for _ in range(10**9))
+        return np.ones((X.shape[1], X.shape[1]))
+
+    [check] = marker.key.checks["error_rate"]
+    cases = tuple(replace(case, inputs=case.inputs | {"predict": costly}) for case in check.cases)
+    marker = replace(marker, key=replace(marker.key, checks={"error_rate": (replace(check, cases=cases),)}))
+    for columns, status in [(1, "timeout"), (12_000, "error")]:
+        answer = f"import numpy as np\ndef error_rate(predict, X, y):\n    predict(np.ones((2, {columns})))"
+        assert lost(mark(answer, marker=marker)) == {"error_rate": status}

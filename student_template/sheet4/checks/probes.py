@@ -16,7 +16,7 @@ CLEAR_LEAD, CLEAR_LAG = 1.5, 4
 MOST_POINTS = 1000
 
 MEGABYTES = 4
-SOLVES = 150
+SOLVES = 120
 
 
 def weights_in_any_order(find_weights, n):

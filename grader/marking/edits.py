@@ -1,0 +1,201 @@
+"""Small edits of a student's own function, each of which undoes a common slip."""
+
+import ast
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+
+from grader.messages import Place
+
+_OPERATORS: dict[type[ast.AST], list[str]] = {
+    ast.Add: ["-", "*"],
+    ast.Sub: ["+"],
+    ast.Mult: ["@", "/", "**"],
+    ast.Div: ["*"],
+    ast.FloorDiv: ["/"],
+    ast.MatMult: ["*"],
+    ast.BitXor: ["**"],
+    ast.Pow: ["*"],
+    ast.Lt: [">", "<="],
+    ast.LtE: [">", "<"],
+    ast.Gt: ["<", ">="],
+    ast.GtE: ["<", ">"],
+    ast.Eq: ["!="],
+    ast.NotEq: ["=="],
+}
+_ORDER_MATTERS: dict[type[ast.AST], str] = {ast.Sub: "-", ast.Div: "/", ast.MatMult: "@"}
+_FUNCTIONS = {
+    "sum": ["mean", "prod"],
+    "mean": ["sum"],
+    "prod": ["sum"],
+    "std": ["var"],
+    "var": ["std"],
+    "min": ["max", "minimum"],
+    "max": ["min", "maximum"],
+    "minimum": ["maximum"],
+    "maximum": ["minimum"],
+    "argmin": ["argmax"],
+    "argmax": ["argmin"],
+    "ones": ["zeros"],
+    "zeros": ["ones"],
+    "dot": ["outer"],
+    "outer": ["dot"],
+    "flipud": ["fliplr"],
+    "hstack": ["vstack"],
+    "vstack": ["hstack"],
+}
+_TAKE_AN_AXIS = {"sum", "mean", "var", "std", "prod", "min", "max", "norm", "delete", "concatenate", "append", "flip"}
+_ATOMS = (ast.Name, ast.Call, ast.Attribute, ast.Subscript, ast.Constant)
+_CONTEXT = 16
+
+Text = Callable[[ast.AST], str]
+
+
+@dataclass(frozen=True)
+class Edit:
+    """`code` is the whole function after `old`, in its `line`, has become `new`."""
+
+    line: int
+    old: str
+    new: str
+    code: str
+
+    def describe(self, definition: Place) -> str:
+        place = Place(definition.source, definition.line + self.line - 1)
+        if self.old.startswith("for "):
+            return f"It is right once the `return` stands after the loop that begins in {place}, and not inside it."
+        old, new = map(_tidy, (self.old, self.new))
+        start = stop = 0
+        if len(old) > 3 * _CONTEXT:
+            start = max(_in_common(old, new) - _CONTEXT, 0)
+            stop = max(_in_common(old[start:][::-1], new[start:][::-1]) - _CONTEXT, 0)
+        old, new = ("…" * bool(start) + code[start : len(code) - stop] + "…" * bool(stop) for code in (old, new))
+        return f"It is right with `{new}` in place of `{old}`, in {place}."
+
+
+def _in_common(one: str, other: str) -> int:
+    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+
+
+def _tidy(code: str) -> str:
+    """On one line, and without needless brackets."""
+    line = " ".join(code.split())
+    try:
+        return line if re.match(r"\w+=", line) else ast.unparse(ast.parse(line))
+    except SyntaxError:
+        return line
+
+
+def edits(code: str) -> Iterator[Edit]:
+    """Edits that take something away or exchange it come before those that add something."""
+    try:
+        [function] = ast.parse(code).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return
+    nodes = list(ast.walk(function))
+    # An edit of a `while` loop too easily never ends.
+    if not isinstance(function, ast.FunctionDef) or any(isinstance(n, ast.While | ast.JoinedStr) for n in nodes):
+        return
+    data = code.encode()
+    starts = [0, *accumulate(map(len, data.splitlines(keepends=True)))]
+
+    def span(node: ast.AST) -> slice:
+        line, column, last, end = (getattr(node, name) for name in ast.expr._attributes)
+        return slice(starts[line - 1] + column, starts[last - 1] + end)
+
+    def text(node: ast.AST) -> str:
+        return data[span(node)].decode()
+
+    stored = [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+    names = list(dict.fromkeys([*(parameter.arg for parameter in function.args.args), *stored]))
+    parents = {child: node for node in nodes for child in ast.iter_child_nodes(node)}
+    for rule in (_exchanges, _in_calls, _in_statements, _additions):
+        for node in nodes:
+            for new in rule(node, text, names):
+                # The statement or call around a bare name or number tells the student which one is meant.
+                around = parents[node] if isinstance(node, ast.Name | ast.Constant) else node
+                around = around if isinstance(around, ast.expr | ast.keyword) else node
+                inner, outer = span(node), span(around)
+                if around is not node and isinstance(around, ast.BinOp | ast.UnaryOp | ast.Attribute) and " " in new:
+                    new = f"({new})"
+                changed = data[outer.start : inner.start] + new.encode() + data[inner.stop : outer.stop]
+                whole = data[: outer.start] + changed + data[outer.stop :]
+                yield Edit(getattr(around, "lineno", 1), text(around), changed.decode(), whole.decode())
+
+
+def _exchanges(node: ast.AST, text: Text, names: list[str]) -> Iterator[str]:
+    def operand(part: ast.AST) -> str:
+        return text(part) if isinstance(part, _ATOMS) else f"({text(part)})"
+
+    match node:
+        case ast.BinOp(left, operator, right) | ast.Compare(left, [operator], [right]):
+            yield from (f"{operand(left)} {sign} {operand(right)}" for sign in _OPERATORS.get(type(operator), []))
+            if isinstance(node, ast.BinOp):
+                yield from [operand(left)] if isinstance(operator, ast.Pow) else [operand(left), operand(right)]
+            if sign := _ORDER_MATTERS.get(type(operator)):
+                yield f"{operand(right)} {sign} {operand(left)}"
+        case ast.UnaryOp(ast.USub(), inner) | ast.Attribute(inner, "T"):
+            yield operand(inner)
+        case ast.Constant(0 | 1 as number) if type(number) is int:
+            yield str(1 - number)
+    match node:
+        case ast.BinOp(ast.BinOp(top, ast.Div(), first), ast.Mult(), second):
+            yield f"{operand(top)} / ({operand(first)} * {operand(second)})"
+        case ast.BinOp(matrix, ast.Pow(), ast.UnaryOp(ast.USub())) | ast.BinOp(ast.Constant(1), ast.Div(), matrix):
+            yield f"np.linalg.inv({text(matrix)})"
+
+
+def _in_calls(node: ast.AST, text: Text, names: list[str]) -> Iterator[str]:
+    if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Name | ast.Attribute):
+        return
+    name = node.func.id if isinstance(node.func, ast.Name) else node.func.attr
+    owner = text(node.func).removesuffix(name) or "np."
+    arguments = [*map(text, node.args), *map(text, node.keywords)]
+
+    def call(parts: list[str], function: str = text(node.func)) -> str:
+        return f"{function}({', '.join(parts)})"
+
+    yield from (call(arguments, owner + other) for other in _FUNCTIONS.get(name, []))
+    if name in _TAKE_AN_AXIS and not node.keywords:
+        yield from (call([*arguments, f"axis={axis}"]) for axis in (0, 1))
+    for k in range(len(node.args) - 1):
+        yield call([*arguments[:k], arguments[k + 1], arguments[k], *arguments[k + 2 :]])
+    yield from (call(arguments[:k] + arguments[k + 1 :]) for k in range(len(node.args), len(arguments)))
+    match name, node.args:
+        case "len", [array]:
+            yield f"{text(array)}.shape[1]"
+        case "norm", [_]:
+            yield call([*arguments, "ord=1"])
+        case "lstsq", _:
+            yield f"{text(node)}[0]"
+        case "ones" | "zeros", [ast.Tuple([rows, _])]:
+            yield from (f"{owner}eye({text(rows)})", call([text(rows)]))
+        case "ones", [size]:
+            yield f"{owner}eye({text(size)})"
+        case "sqrt" | "abs" | "int" | "round" | "log" | "exp" | "square" | "sum" | "inv" | "sign", [inner, *_]:
+            yield text(inner) if isinstance(inner, _ATOMS) else f"({text(inner)})"
+
+
+def _in_statements(node: ast.AST, text: Text, names: list[str]) -> Iterator[str]:
+    match node:
+        case ast.Assign([ast.Name(name)], value):
+            yield from (f"{name} {sign}= {text(value)}" for sign in "+*")
+        case ast.AugAssign(target, _, value):
+            yield from (f"{text(target)} {sign} {text(value)}" for sign in ("=", "+=", "-=", "*="))
+        case ast.Expr(ast.Call(args=[ast.Name(name), *_])) if name in names:
+            yield f"{name} = {text(node)}"
+        case ast.For(body=[*_, ast.Return() as last]):
+            yield f"{text(node).removesuffix(text(last)).rstrip()}\n{' ' * node.col_offset}{text(last)}"
+
+
+def _additions(node: ast.AST, text: Text, names: list[str]) -> Iterator[str]:
+    match node:
+        case ast.Name(name, ast.Load()) if name in names:
+            yield from (other for other in names if other != name)
+            forms = "{}.T", "{} ** 2", "{} - 1", "{} + 1", "np.abs({})", "np.sqrt({})", "np.linalg.inv({})", "2 * {}"
+            yield from (form.format(name) for form in forms)
+        case ast.Call() | ast.BinOp():
+            own = text(node) if isinstance(node, ast.Call) else f"({text(node)})"
+            yield from (f"({own} ** 2)", f"({own} - 1)", f"({own} / 2)", f"(2 * {own})", f"np.abs({text(node)})")
+            yield from (f"({own} {sign} {name})" for name in names for sign in "*/")
