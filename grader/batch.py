@@ -1,30 +1,32 @@
 """Grades one sheet's inbox and writes its reports."""
 
+import functools
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 
 from msgspec import structs
 
 from grader.course import Course
 from grader.gradebook import Entry, Gradebook, report_path
+from grader.grading import Grading, Marks
 from grader.intake.ids import is_anonymous
 from grader.intake.inbox import Intake, Rules, read_inbox
 from grader.intake.submission import MAX_MEGABYTES, Submission
 from grader.jobs import Job, find_roster
 from grader.key import build_key
+from grader.marking import cache
+from grader.marking.cluster import Cluster, cluster
 from grader.marking.confined import confined_marker
-from grader.marking.marker import Marker
-from grader.marks.decisions import Alias, Decisions, Mailed
+from grader.marks.decisions import Decisions, Mailed
 from grader.marks.identities import handed_over, pinned, pins
 from grader.marks.store import Store
 from grader.output import Output
 from grader.parallel import spread
-from grader.program import Unreadable, stem
+from grader.program import stem
 from grader.records import (
     FORMAT,
     RUN,
@@ -40,12 +42,10 @@ from grader.records import (
 )
 from grader.refusal import Refusal
 from grader.reporting import CLASS_FILES, Reporter, basis
-from grader.result import Result
 from grader.sandbox.launch import Launcher
-from grader.sheet.loading import blame_author, load_reference
+from grader.sheet.loading import load_reference
 from grader.sheet.reference import Reference
-from grader.text import printable
-from grader.work import Work, find_work, is_document
+from grader.work import is_document
 
 _STORED_DATA_MEGABYTES = 10
 
@@ -63,6 +63,7 @@ class Batch:
     launcher: Launcher
     jobs: int
     student: str | None = None
+    scheduler: str | None = None
 
 
 @dataclass(frozen=True)
@@ -90,36 +91,19 @@ def grade_inbox(batch: Batch, job: Job, progress: Callable[[int, int], None]) ->
             whose = f" of a student with the id {batch.student!r}" if batch.student else ""
             raise NothingToGrade(f"{job.inbox} holds no submission{whose}.")
         output.check([report_path(s.student.id) for s in submissions])
-        previous = previous if batch.student else None
-        kept = [record for record in previous.records if record.student.id != batch.student] if previous else []
-        key = build_key(reference, course.secret_seed(job.sheet))
-        if options.timeout:
-            key = replace(key, sheet=reference.sheet.with_timeout(options.timeout))
-        private = [job.inbox, job.out, scratch]
-        marker = confined_marker(key, batch.launcher, course, private, options.sandbox, options.run_all)
-        reporter = Reporter(reference, decisions)
-        identities = {named.student.id: named.identity for named in intake.names}
-        with output.staging() as staged:
-
-            def record(submission: Submission, work: Work | None, result: Result) -> Record:
-                made = Record(submission.student, submission.receipt, result, identities[submission.student.id])
-                (staged / report_path(made.student.id)).write_bytes(
-                    reporter.report(made, work.program if work else None)
-                )
-                return made
-
-            def grade(submission: Submission) -> Record:
-                return record(submission, *_mark(marker, submission, reference.folder, _aliases(submission, decisions)))
-
-            def lost(submission: Submission) -> Record:
-                cause = "The grader's own process died while it worked on this submission."
-                return record(submission, None, Result("grader_error", cause))
-
-            records = []
-            with closing(spread(grade, submissions, batch.jobs, lost)) as graded:
-                for made in graded:
-                    records.append(made)
-                    progress(len(records), len(submissions))
+        kept = [r for r in previous.records if r.student.id != batch.student] if previous and batch.student else []
+        reporter, before = Reporter(reference, decisions), output.previous()
+        with _marker(batch, reference, options, [job.inbox, job.out, scratch]) as marker, output.staging() as staged:
+            marking = cache.basis(marker.key, reference.folder, marker.tier, options.run_all)
+            grading = Grading(
+                marker,
+                cache.Cache(job.out / cache.FOLDER, marking),
+                reporter,
+                staged,
+                {named.student.id: named.identity for named in intake.names},
+                _standing(previous, before, output) if previous and previous.marking == marking else {},
+            )
+            records, standing = _grade_all(grading, submissions, batch.jobs, progress)
             for old in kept:
                 (staged / report_path(old.student.id)).write_bytes(reporter.report(old, stored_program(job.out, old)))
             run = Run(
@@ -129,14 +113,17 @@ def grade_inbox(batch: Batch, job: Job, progress: Callable[[int, int], None]) ->
                 str(job.inbox),
                 options,
                 previous.basis if previous and kept else basis(course, reference, output.term, decisions),
-                "none" if previous and kept and previous.confinement == "none" else marker.plan.tier,
+                "none" if previous and kept and previous.confinement == "none" else marker.tier,
                 sorted([*kept, *records], key=lambda made: (made.student.id.casefold(), made.student.id)),
                 intake.unassigned,
                 intake.files,
+                marking,
             )
             _store(run, intake, output, staged)
-            before, book = output.previous(), reporter.write_class(run, staged)
-            output.publish(staged, keep=stored_names(run))
+            book = reporter.write_class(run, staged)
+            output.publish(staged, keep=stored_names(run) | standing)
+            if not batch.student:
+                grading.cache.keep_only(set(map(grading.cache_name, submissions)))
     return book, _changes(before, book, decisions)
 
 
@@ -151,7 +138,7 @@ def _with_roster(batch: Batch, job: Job, previous: Run | None) -> Options:
 def _intake(
     course: Course, reference: Reference, job: Job, options: Options, store: Store, previous: Run | None
 ) -> Iterator[tuple[Intake, Decisions, Path]]:
-    @cache
+    @functools.cache
     def other_sheets() -> dict[str, set[str]]:
         found = {}
         for name in set(course.sheets) - {job.sheet}:
@@ -174,27 +161,38 @@ def _intake(
         yield intake, decisions, Path(scratch)
 
 
-def _aliases(submission: Submission, decisions: Decisions) -> dict[str, str]:
-    return {
-        at.subject: alias.name for at, alias in decisions.every(Alias).items() if at.student == submission.student.id
-    }
+@contextmanager
+def _marker(batch: Batch, reference: Reference, options: Options, private: list[Path]) -> Iterator[Marks]:
+    key = build_key(reference, batch.course.secret_seed(reference.sheet.name))
+    if options.timeout:
+        key = replace(key, sheet=reference.sheet.with_timeout(options.timeout))
+    if batch.scheduler:
+        with cluster(batch.scheduler, key, batch.course, options.timeout, options.sandbox, options.run_all) as workers:
+            yield workers
+    else:
+        yield confined_marker(key, batch.launcher, batch.course, private, options.sandbox, options.run_all)
 
 
-def _mark(
-    marker: Marker, submission: Submission, sheet_folder: Path, aliases: Mapping[str, str]
-) -> tuple[Work | None, Result]:
-    if not submission.files:
-        return None, Result("no_submission")
-    work = None
-    try:
-        with blame_author(sheet_folder, "in the grader"):
-            try:
-                work = replace(find_work(submission.read(), marker.key.sheet), aliases=aliases)
-            except Unreadable as error:
-                return None, Result("unreadable", printable(str(error)))
-            return work, marker.mark(work)
-    except Refusal as fault:
-        return work, Result("grader_error", printable(str(fault)))
+def _standing(previous: Run, before: Gradebook | None, output: Output) -> dict[str, tuple[Record, Entry]]:
+    present = output.names()
+    entries = {entry.id: entry for entry in before.students if entry.report in present} if before else {}
+    return {r.student.id: (r, entries[r.student.id]) for r in previous.records if r.student.id in entries}
+
+
+def _grade_all(
+    grading: Grading, submissions: list[Submission], jobs: int, progress: Callable[[int, int], None]
+) -> tuple[list[Record], set[str]]:
+    """Every record, and the reports that stay as they are."""
+    records = list(filter(None, map(grading.unchanged, submissions)))
+    standing = {report_path(record.student.id) for record in records}
+    waiting = [submission for submission in submissions if report_path(submission.student.id) not in standing]
+    # With twice as many under way as a cluster has places, no worker waits for a report to be written.
+    slots = 2 * grading.marker.slots if isinstance(grading.marker, Cluster) else 0
+    with closing(spread(grading.grade, waiting, slots or jobs, grading.lost, threads=bool(slots))) as graded:
+        for record in graded:
+            records.append(record)
+            progress(len(records), len(submissions))
+    return records, standing
 
 
 def _store(run: Run, intake: Intake, output: Output, staged: Path) -> None:

@@ -23,7 +23,9 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def spread(work: Callable[[T], R], items: Sequence[T], jobs: int, lost: Callable[[T], R]) -> Generator[R, None, None]:
+def spread(
+    work: Callable[[T], R], items: Sequence[T], jobs: int, lost: Callable[[T], R], threads: bool = False
+) -> Generator[R, None, None]:
     """Results as they finish. An item that kills its worker gets `lost(item)` instead."""
     waiting = dict.fromkeys(range(len(items)))
     suspects = 0
@@ -31,7 +33,9 @@ def spread(work: Callable[[T], R], items: Sequence[T], jobs: int, lost: Callable
         # After a loss, the items that may have been under way run one by one, which finds the culprit.
         batch = list(waiting)[: 1 if suspects else None]
         try:
-            with closing(_run(lambda n: work(items[n]), batch, min(jobs, len(batch)))) as results:
+            with closing(
+                _run(lambda n: work(items[n]), batch, min(jobs, len(batch)), can_fork() and not threads)
+            ) as results:
                 for n, result in results:
                     del waiting[n]
                     yield result
@@ -44,23 +48,23 @@ def spread(work: Callable[[T], R], items: Sequence[T], jobs: int, lost: Callable
         suspects = max(suspects - 1, 0)
 
 
-def _run(task: Callable[[int], R], numbers: list[int], jobs: int) -> Generator[tuple[int, R], None, None]:
-    """Without fork, each submission starts an interpreter, and beside that cost threads are enough here."""
+def _run(task: Callable[[int], R], numbers: list[int], jobs: int, forks: bool) -> Generator[tuple[int, R], None, None]:
+    """Threads are enough where each item starts an interpreter, or waits for another machine."""
     pool: Executor
     others = set(multiprocessing.active_children())
-    if can_fork():
+    if forks:
         gc.freeze()
         pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _become_worker, (task,))
     else:
         pool = ThreadPoolExecutor(jobs)
     try:
-        futures = {pool.submit(_do if can_fork() else task, n): n for n in numbers}
+        futures = {pool.submit(_do if forks else task, n): n for n in numbers}
         for future in as_completed(futures):
             yield futures.pop(future), future.result()
     finally:
         for worker in set(multiprocessing.active_children()) - others:
             worker.kill()
-        pool.shutdown(wait=can_fork(), cancel_futures=True)
+        pool.shutdown(wait=forks, cancel_futures=True)
 
 
 def _become_worker(task: Callable[[int], Any]) -> None:

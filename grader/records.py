@@ -45,6 +45,8 @@ class Run(Struct, frozen=True):
     records: list[Record]
     unassigned: list[Unassigned]
     files: list[Accounted]
+    # A digest of the sheet and the software that made the records and the reports.
+    marking: str = ""
 
 
 def encode_run(run: Run) -> bytes:

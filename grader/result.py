@@ -70,6 +70,8 @@ class Result(Struct, frozen=True):
     marks: dict[str, Mark] = field(default_factory=dict)
     written: dict[str, str] = field(default_factory=dict)
     problems: tuple[Problem, ...] = ()
+    # False if time ran out while the code slept or waited, or the system killed it: another run may differ.
+    is_repeatable: bool = True
     skipped: tuple[Place, ...] = ()
     notes: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()

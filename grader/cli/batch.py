@@ -30,6 +30,7 @@ def batch(
     student: Annotated[str | None, Option(help="Grade only this id, and keep the others' results.")] = None,
     sandbox: Annotated[bool, Option(help="Confine the submissions.")] = True,
     run_all: Annotated[bool, Option("--run-all", help="Also run the statements that no answer needs.")] = False,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Mark on this Dask scheduler's workers.")] = None,
     course: CourseOption = None,
 ) -> None:
     """Grade an inbox, and write a report for each student."""
@@ -52,7 +53,7 @@ def batch(
             try:
                 with progress_bar(job.sheet) as progress:
                     book, changes = grade_inbox(
-                        Batch(found, options, launcher, jobs or cores(), student), job, progress
+                        Batch(found, options, launcher, jobs or cores(), student, scheduler), job, progress
                     )
             except NothingToGrade as refusal:
                 empty.append(str(refusal))

@@ -41,6 +41,10 @@ class Marker:
     plan: Plan
     run_all: bool = False
 
+    @property
+    def tier(self) -> str:
+        return self.plan.tier
+
     def mark(self, work: Work) -> Result:
         exercises = [exercise for exercise in self.key.sheet.exercises if exercise.name in self.key.checks]
         if (program := work.program) is None:
@@ -49,10 +53,11 @@ class Marker:
             }
             return Result("graded", marks=marks, notes=work.notes, flags=work.flags)
         try:
-            marks, loaded = self._mark_loaded(work, program, exercises, set(), self.run_all)
-            if doubted := [e for e in exercises if loaded.skipped and marks[e.name].may_depend_on_state]:
+            marks, runner = self._mark_loaded(work, program, exercises, set(), self.run_all)
+            is_repeatable = runner.is_repeatable
+            if doubted := [e for e in exercises if runner.loaded.skipped and marks[e.name].may_depend_on_state]:
                 failed = {name for name, mark in marks.items() if mark.status != "passed" or mark.follows}
-                again, loaded = self._mark_loaded(work, program, doubted, failed, run_all=True)
+                again, runner = self._mark_loaded(work, program, doubted, failed, run_all=True)
                 marks |= {name: mark for name, mark in again.items() if mark.score >= marks[name].score}
         except Unreadable as error:
             return Result("unreadable", printable(str(error)), program.name)
@@ -62,15 +67,16 @@ class Marker:
             file=program.name,
             marks=marks,
             written=find_written(program, self.key.sheet),
-            problems=loaded.problems,
-            skipped=loaded.skipped,
+            problems=runner.loaded.problems,
+            is_repeatable=is_repeatable and runner.is_repeatable,
+            skipped=runner.loaded.skipped,
             notes=work.notes,
             flags=(*work.flags, *(f"Marks were lost for want of the module `{name}`." for name in packages)),
         )
 
     def _mark_loaded(
         self, work: Work, program: Program, exercises: list[Exercise], failed: set[str], run_all: bool
-    ) -> tuple[dict[str, Mark], Loaded]:
+    ) -> tuple[dict[str, Mark], Runner]:
         """One pass, in a new process. `failed` names what an earlier pass found wanting."""
         sheet, names = self.key.sheet, tuple(exercise.name for exercise in exercises)
         load = Load(
@@ -97,7 +103,7 @@ class Marker:
             for name, found in trials.items():
                 if marks[name].status not in ("passed", "forbidden"):
                     marks[name] = followed(marks[name], *follow_through(self.key, found, failed, runner))
-        return marks, runner.loaded
+        return marks, runner
 
     def _run(self, runner: Runner, exercises: list[Exercise]) -> dict[str, list[Trial]]:
         """Every public case runs before any marked one, so nothing shown can carry a marked value."""

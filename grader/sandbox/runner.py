@@ -32,6 +32,7 @@ class Runner:
         self._session: Session | None = None
         self._renewable = False
         self.is_fresh = True
+        self.is_repeatable = True
 
     def __enter__(self) -> Self:
         try:
@@ -67,6 +68,7 @@ class Runner:
     def discard(self) -> None:
         """The next call starts over, with a new process and a new scratch copy."""
         if self._session:
+            self.is_repeatable &= self._session.is_repeatable
             self._session.close()
         self._session, self.is_fresh = None, True
 

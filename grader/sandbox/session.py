@@ -24,6 +24,8 @@ M = TypeVar("M", bound=FromWorker)
 _DECODER: msgspec.msgpack.Decoder[FromWorker] = msgspec.msgpack.Decoder(FromWorker)
 _GRACE_SECONDS = 0.3
 _START_SECONDS = 60
+_MOSTLY = 0.9
+_KILLED = 128 + 9
 
 
 class Stopped(Exception):
@@ -39,6 +41,7 @@ class Session:
     def __init__(self, launched: Launched, limits: Limits) -> None:
         self._launched = launched
         self._limits = limits
+        self.is_repeatable = True
         launched.link.settimeout(TICK)
         self._channel = Channel(launched.link, _DECODER, self._waiting)
         self.begin(_START_SECONDS)
@@ -116,6 +119,7 @@ class Session:
             raise Stopped("ran out of time", is_timeout=True)
         if not self.overran and (self.watch.seconds > self._deadline or self.watch.cpu_seconds > self._cpu_deadline):
             self.overran = True
+            self.is_repeatable &= self.watch.cpu_seconds > _MOSTLY * min(self._deadline, self._cpu_deadline)
             self._give_up = self.watch.seconds + _GRACE_SECONDS
             self._interrupt()
         # A child may hold the connection open after the process itself has died.
@@ -133,6 +137,7 @@ class Session:
         while (code := self._launched.ending(TICK)) is None:
             if self.watch.look() or self.watch.seconds > self._deadline or time.monotonic() - start > 5:
                 return self.broken()
+        self.is_repeatable &= code != _KILLED
         if self.overran:
             return Stopped("ran out of time", is_timeout=True)
         name = next((known.name for known in signal.Signals if known == code - 128), None)

@@ -96,9 +96,9 @@ def fast_formula_proof():
 
     $$E_{\mathrm{loo}} = \frac{1}{n} \sum_i \left(\frac{h(x_i) - y_i}{1 - M_{ii}}\right)^2.$$
 
-    **A correction.** An earlier version of this sheet, which you may come across, prints $M_{ii}$ as the denominator. That is
-    wrong: on the example above it gives 17.1325. It also gives the size of the reduced training set
-    as $m - 1$; it is $n - 1$.
+    **A correction.** An earlier version of this sheet, which you may come across, prints $M_{ii}$ as the
+    denominator. That is wrong: on the example above it gives 17.1325. It also gives the size of the
+    reduced training set as $m - 1$; it is $n - 1$.
     """
     return r"""
     As in (b), $h(x_i) = y^\top M e_i$. The vectors $\tilde y$ and $y$ differ only in entry $i$, so

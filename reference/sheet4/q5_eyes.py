@@ -8,8 +8,8 @@ of right eyes help.
 - A *training function* `train(X, y, lam)` returns a predictor. Where `train` is an argument, the checker
   passes in one of its own, so call that and not your classifier.
 
-Split and cross-validate the data yourself: **`sklearn.model_selection` is forbidden in this question,** like any library's
-splitters. (scikit-learn is not among this sheet's packages anyway.)
+Split and cross-validate the data yourself: **`sklearn.model_selection` is forbidden in this question,** like
+any library's splitters. (scikit-learn is not among this sheet's packages anyway.)
 """
 
 import numpy as np
