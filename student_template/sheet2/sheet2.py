@@ -21,6 +21,7 @@
 import matplotlib.pyplot as plt
 import numpy as np
 
+
 # ## 1. Maximum likelihood for the noise
 #
 # The targets are independent, with $y_i \sim \mathcal{N}(x_i^\top w, \sigma^2)$. That is, $y_i$ has the density
@@ -314,6 +315,7 @@ def plot_losses():
 # ### 5.4 Ready to run
 #
 # This shows your plot.
+import matplotlib.pyplot as plt
 
 if __name__ == "__main__":
     try:

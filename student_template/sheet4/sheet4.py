@@ -21,6 +21,7 @@
 import matplotlib.pyplot as plt
 import numpy as np
 
+
 # ## 1. Weighted estimators
 #
 # Fix a predictor, and let $\ell_0, \dots, \ell_{n-1}$ be its losses on $n$ independent examples from one
@@ -298,10 +299,9 @@ def loo_error_naive(X, y, lam):
 #
 # $$E_{\mathrm{loo}} = \frac{1}{n} \sum_i \left(\frac{h(x_i) - y_i}{1 - M_{ii}}\right)^2.$$
 #
-# **A correction.** An earlier version of this sheet, which you may come across, prints $M_{ii}$ as
-# the denominator. That is
-# wrong: on the example above it gives 17.1325. It also gives the size of the reduced training set
-# as $m - 1$; it is $n - 1$.
+# **A correction.** An earlier version of this sheet, which you may come across, prints $M_{ii}$ as the
+# denominator. That is wrong: on the example above it gives 17.1325. It also gives the size of the
+# reduced training set as $m - 1$; it is $n - 1$.
 
 # Answer (fast_formula_proof):
 # Write your answer here.
@@ -351,9 +351,8 @@ gamma_where_equal = None
 # - A *training function* `train(X, y, lam)` returns a predictor. Where `train` is an argument, the checker
 #   passes in one of its own, so call that and not your classifier.
 #
-# Split and cross-validate the data yourself: **`sklearn.model_selection` is forbidden in this
-# question,** like any library's
-# splitters. (scikit-learn is not among this sheet's packages anyway.)
+# Split and cross-validate the data yourself: **`sklearn.model_selection` is forbidden in this question,** like
+# any library's splitters. (scikit-learn is not among this sheet's packages anyway.)
 
 
 # ### 5.1 `kfold_splits` (2 points)
@@ -441,10 +440,10 @@ def domain_adaptation(train, X_left, y_left, X_right, y_right, height, width, la
 # photographs or synthetic. This code loads them and shows a few.
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 
 def load_eyes(image_file, label_file):
     return np.loadtxt(f"data/{image_file}").T, np.loadtxt(f"data/{label_file}").astype(int)
-
 
 def show_eyes():
     shape = np.loadtxt("data/shape.txt", dtype=int)
@@ -457,7 +456,6 @@ def show_eyes():
             axes.imshow(X[:, i].reshape(shape), cmap="gray", vmin=0, vmax=1)
             axes.set(title=f"{side}, {'open' if y[i] else 'closed'}", xticks=[], yticks=[])
     plt.show()
-
 
 if __name__ == "__main__":
     show_eyes()
@@ -485,7 +483,6 @@ def run_experiment():
     X_test, y_test = load_eyes("XtestIMG.txt", "Ytest.txt")
     for name, predict in eye_predictors(X_left, y_left, X_right, y_right, height, width).items():
         print(f"{name:10}{error_rate(predict, X_test, y_test):.3f}")
-
 
 if __name__ == "__main__":
     try:
