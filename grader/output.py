@@ -54,9 +54,10 @@ class Output:
 
     def previous(self) -> Gradebook | None:
         """The last run's results, if they are still as it left them."""
-        if not self._is_ours("results.json", self._manifest()):
-            return None
-        return msgspec.json.decode((self.folder / "results.json").read_bytes(), type=Gradebook)
+        with suppress(msgspec.MsgspecError):
+            if self._is_ours("results.json", self._manifest()):
+                return msgspec.json.decode((self.folder / "results.json").read_bytes(), type=Gradebook)
+        return None
 
     def names(self) -> set[str]:
         """The grader's files that are there."""

@@ -22,6 +22,8 @@ from grader.intake.tree import File, Skipped, digest, digests, leaves
 from grader.marks.decisions import Choice, Decisions, Extension, Identity, Owner
 from grader.sheet.outline import Sheet
 
+_BY_A_TA = "By a TA."
+
 
 @dataclass(frozen=True)
 class Rules:
@@ -54,57 +56,63 @@ def read_inbox(inbox: Path, rules: Rules, scratch: Path) -> Intake:
     senders = Senders(roster, find_staff(tree, rules.staff, roster))
     found = list(sort_inbox(tree, senders, rules.sheet.name, inbox.is_file()))
     deliveries = [item for item in found if isinstance(item, Delivery)]
-    files: list[Accounted] = []
-    doubts, wanted = [], []
-    for delivery in deliveries:
-        owner = rules.decisions.get(Owner, subject=delivery.key)
-        if owner and owner.is_ignored:
-            files += [Accounted(path, "ignored", reason="By a TA.", key=delivery.key) for path in _paths(delivery)]
-        elif not owner and (other := _other_sheet(delivery, rules)):
-            doubts.append(Doubt(delivery, f"It looks like work for {other}."))
-        else:
-            wanted.append(_with_moodle_time(delivery, roster))
-    people, unsure = find_owners(wanted, senders, rules.decisions)
-    doubts += unsure
-    for person in people:
-        doubts += _sort_out_empty(person)
-    people = [person for person in people if person.row or person.deliveries]
-    names = name_people(people, rules.known, rules.decisions.students)
+    wanted, doubts, files = _screen(deliveries, rules)
+    people, unsure = find_owners([_with_moodle_time(delivery, roster) for delivery in wanted], senders, rules.decisions)
+    doubts += [*unsure, *(doubt for person in people for doubt in _sort_out_empty(person))]
+    names = name_people([p for p in people if p.row or p.deliveries], rules.known, rules.decisions.students)
 
     unassigned = []
     for doubt in doubts:
-        delivery = doubt.delivery
-        reason = doubt.reason if delivery.files else _why_empty(delivery)
-        candidates = [person for person in doubt.candidates if person in names]
-        if delivery.files or delivery.link:
-            for person in candidates:
-                person.flags.append(f"{delivery.path} may be this student's too. {reason}")
-        if reason:
-            is_private = delivery.kind == "mail" and delivery.is_trusted and delivery.sender not in senders.staff
-            address = delivery.sender if is_private and not roster.with_address(delivery.sender) else ""
-            ids = tuple(names[person].student.id for person in candidates)
-            unassigned.append(Unassigned(delivery.path, reason, delivery.key, address, ids, digests(delivery.files)))
-            files += [Accounted(path, "unassigned", reason=reason) for path in _paths(delivery)]
-    skipped = [item for item in found if isinstance(item, Skipped)] + [item for d in deliveries for item in d.skipped]
-    for item in skipped:
-        if item.reason and not rules.decisions.get(Owner, subject=_key(item)):
-            unassigned.append(Unassigned(item.path, item.reason, _key(item)))
-            files.append(Accounted(item.path, "unassigned", reason=item.reason))
+        if item := _unassigned(doubt, names, senders):
+            unassigned.append(item)
+            files += [Accounted(path, "unassigned", reason=item.reason) for path in _paths(doubt.delivery)]
+    skipped = {item: _key(item) for item in found if isinstance(item, Skipped)}
+    skipped |= {item: _key(item, delivery) for delivery in deliveries for item in delivery.skipped}
+    for left, key in skipped.items():
+        if not left.reason:
+            files.append(Accounted(left.path, "ignored", reason="Clutter."))
+        elif rules.decisions.get(Owner, subject=key):
+            files.append(Accounted(left.path, "ignored", reason=_BY_A_TA, key=key))
         else:
-            reason, key = ("By a TA.", _key(item)) if item.reason else ("Clutter.", "")
-            files.append(Accounted(item.path, "ignored", reason=reason, key=key))
-    submissions = []
-    for person, named in names.items():
-        submission, accounted = _submission(person, named, rules)
-        submissions.append(submission)
-        files += accounted
+            unassigned.append(Unassigned(left.path, left.reason, key))
+            files.append(Accounted(left.path, "unassigned", reason=left.reason))
+    submitted = [_submission(person, named, rules) for person, named in names.items()]
     return Intake(
-        sorted(submissions, key=lambda submission: (submission.student.id.casefold(), submission.student.id)),
+        sorted((one for one, _ in submitted), key=lambda one: (one.student.id.casefold(), one.student.id)),
         sorted(unassigned, key=lambda item: item.path),
-        sorted(files, key=lambda item: item.path),
+        sorted([*files, *(file for _, theirs in submitted for file in theirs)], key=lambda file: file.path),
         list(names.values()),
         {leaf.digest: leaf.content for leaf in leaves(tree) if isinstance(leaf, File)},
     )
+
+
+def _screen(deliveries: list[Delivery], rules: Rules) -> tuple[list[Delivery], list[Doubt], list[Accounted]]:
+    """Those that are for this sheet, those that seem not to be, and the files of those that a TA has set aside."""
+    wanted, doubts, ignored = [], [], []
+    for delivery in deliveries:
+        owner = rules.decisions.get(Owner, subject=delivery.key)
+        if owner and owner.is_ignored:
+            ignored += [Accounted(path, "ignored", reason=_BY_A_TA, key=delivery.key) for path in _paths(delivery)]
+        elif not owner and (other := _other_sheet(delivery, rules)):
+            origin = f" from {delivery.sender}" if delivery.kind == "mail" else ""
+            doubts.append(Doubt(delivery, f"It looks like work for {other}{origin}."))
+        else:
+            wanted.append(delivery)
+    return wanted, doubts, ignored
+
+
+def _unassigned(doubt: Doubt, names: Mapping[Person, Named], senders: Senders) -> Unassigned | None:
+    """Also flags each student whose work it may be, so that no total of theirs is final before it is settled."""
+    delivery = doubt.delivery
+    if not (reason := doubt.reason if delivery.files else _why_empty(delivery)):
+        return None
+    candidates = [person for person in doubt.candidates if person in names]
+    for person in candidates if delivery.files or delivery.link else []:
+        person.flags.append(f"{delivery.path} may be this student's, and is not settled yet.")
+    is_private = delivery.kind == "mail" and delivery.is_trusted and delivery.sender not in senders.staff
+    address = delivery.sender if is_private and not senders.roster.with_address(delivery.sender) else ""
+    ids = tuple(names[person].student.id for person in candidates)
+    return Unassigned(delivery.path, reason, delivery.key, address, ids, digests(delivery.files))
 
 
 def _submission(person: Person, named: Named, rules: Rules) -> tuple[Submission, list[Accounted]]:
@@ -112,8 +120,8 @@ def _submission(person: Person, named: Named, rules: Rules) -> tuple[Submission,
     extension = next(filter(None, (decisions.get(Extension, known) for known in (id, *named.former))), None)
     terms = Terms(rules.sheet, rules.deadline, extension.until if extension else None, decisions.get(Choice, id))
     used, receipt = combine(person.deliveries, terms)
-    refused = [item for delivery in person.deliveries for item in delivery.skipped if item.reason]
-    flags = [f"{item.path}: {item.reason}" for item in refused if not decisions.get(Owner, subject=_key(item))]
+    refused = {item: _key(item, sent) for sent in person.deliveries for item in sent.skipped if item.reason}
+    flags = [f"{item.path}: {item.reason}" for item, key in refused.items() if not decisions.get(Owner, subject=key)]
     receipt = structs.replace(receipt, notes=tuple(person.notes), flags=(*receipt.flags, *person.flags, *flags))
     names = {file: name for name, file in used.items()}
     accounted = []
@@ -175,5 +183,6 @@ def _paths(delivery: Delivery) -> list[str]:
     return [file.path for file in delivery.files.values()] or [delivery.path]
 
 
-def _key(item: Skipped) -> str:
-    return digest(item.path, item.reason)
+def _key(item: Skipped, delivery: Delivery | None = None) -> str:
+    """Within a mailbox, tomorrow's export may give the same path to another student's mail."""
+    return digest(delivery.key if delivery else item.path, item.name, item.reason)

@@ -140,7 +140,7 @@ def class_rows(table: Table) -> dict[int, Row]:
     for number, raw in table.rows.items():
         cells = [printable(" ".join(cell_text(cell).split())) for cell in raw]
         name = " ".join(filter(None, (cells[column] for column in names)))
-        keys = tuple(filter(None, (cells[column] for column in ids[is_worksheet:])))
+        keys = tuple(re.sub(r"^(\d+)\.0$", r"\1", cells[column]) for column in ids[is_worksheet:] if cells[column])
         addresses = [found.lower() for column in emails + ids for found in ADDRESS.findall(cells[column])]
         if "".join(words(name)) in _NOT_STUDENTS and not addresses:
             continue

@@ -54,4 +54,11 @@ def open_flags(student: str, result: Result, receipt: Receipt, decisions: Decisi
     """Those that no TA has looked into since the files last changed."""
     checked = Checked(submission_digest(receipt))
     flags = dict.fromkeys([*receipt.flags, *result.flags])
-    return [flag for flag in flags if decisions.get(Checked, student, flag) != checked]
+    return [flag for flag in flags if decisions.get(Checked, student, flag_subject(flag, receipt)) != checked]
+
+
+def flag_subject(flag: str, receipt: Receipt) -> str:
+    """A flag without the paths in it, which change when a mailbox is exported again."""
+    for attempt in sorted(receipt.attempts, key=lambda attempt: -len(attempt.path)):
+        flag = flag.replace(attempt.path, attempt.key)
+    return flag

@@ -41,7 +41,7 @@ def read(tmp_path):
         PLAIN.replace(",", ", ").encode("utf-8-sig"),
         "Class list, winter\n\n"
         + PLAIN.replace("id,name,email", "ID,NAME,Email Address").replace("\n1002", "\n,,\n1002"),
-        PLAIN + PLAIN,
+        PLAIN + PLAIN.replace("1001", "1001.0"),
         "sep=;\nName;Vorname;Matrikelnummer;E-Mail-Adresse;Tutor email\n"
         "Example;Ada;1001;Ada@Example.EDU;ta@example.edu\nMüller;Jürgen;1002;jm@example.edu;ta@example.edu",
         "Student,ID,SIS Login ID,Toy (5)\n    Points Possible,,,10\nAda Example,1001,ada@example.edu,\n"
