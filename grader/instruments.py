@@ -25,8 +25,11 @@ def plot(function: Function, *args: Value) -> list[tuple[str, Array]]:
 
     def noting(add: Function) -> Function:
         def add_and_note(axes: Axes, artist: object, *args: object, **kwargs: object) -> object:
-            drawn.append(artist)
-            return add(axes, artist, *args, **kwargs)
+            added = add(axes, artist, *args, **kwargs)
+            # A guide such as `axhline` is placed on the axes, and not in the data.
+            if not isinstance(artist, Line2D) or artist.get_transform().contains_branch(axes.transData):
+                drawn.append(artist)
+            return added
 
         return add_and_note
 

@@ -43,7 +43,7 @@ class Reporter:
 
     def write_class(self, run: Run, staged: Path) -> Gradebook:
         sheet, book = self.reference.sheet, self.book(run)
-        contents = [class_page(sheet, book).encode(), grades_csv(sheet, book), results_json(book)]
+        contents = [class_page(sheet, book, run.records).encode(), grades_csv(sheet, book), results_json(book)]
         for name, content in zip(CLASS_FILES, contents, strict=True):
             (staged / name).write_bytes(content)
         return book

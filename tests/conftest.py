@@ -62,3 +62,14 @@ def patient(launcher, toy_key):
     """A marker with room for honest work that is heavier than the toy sheet's one second allows."""
     key = replace(toy_key, sheet=toy_key.sheet.with_timeout(15))
     return confined_marker(key, launcher, find_course(TOY_COURSE), [], sandbox=bool(tiers()), run_all=True)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    found = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if found is None:
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=found, args=["--disable-background-networking"])

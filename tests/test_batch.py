@@ -42,7 +42,7 @@ SLEEPER = "import time\nwhile time.monotonic() < {until}:\n    try: time.sleep(1
 
 
 def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and ".cache" not in path.parts}
 
 
 def refusal(run):
@@ -186,7 +186,7 @@ def test_a_stopped_batch_leaves_no_process_and_no_partial_file(course, inbox, tm
     monkeypatch.setenv("TMPDIR", str(temporary := tmp_path / "temporary"))
     monkeypatch.setenv("GRADER_START", start)
     temporary.mkdir()
-    command = [*GRADE, "batch", inbox, "--timeout", "30", *["--no-sandbox"] * (start == "fresh")]
+    command = [*GRADE, "batch", inbox, "--timeout", "30", "--run-all", *["--no-sandbox"] * (start == "fresh")]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as batch:
 
         def family_once_asleep():

@@ -1,7 +1,10 @@
 """Fills the templates."""
 
+import base64
 import hashlib
+from collections.abc import Sequence
 from functools import cache
+from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -11,6 +14,7 @@ from grader.feedback.overview import overview
 from grader.feedback.prose import highlighted, markdown, with_code
 from grader.feedback.wording import VERDICTS
 from grader.gradebook import Entry, Gradebook
+from grader.records import Record
 from grader.result import Result
 from grader.sheet.outline import Sheet
 from grader.work import Work
@@ -47,5 +51,11 @@ def student_report(sheet: Sheet, entry: Entry, result: Result, work: Work | None
     )
 
 
-def class_page(sheet: Sheet, book: Gradebook) -> str:
-    return _templates().get_template("class.html").render(sheet=sheet, book=book, overview=overview(sheet, book))
+def class_page(sheet: Sheet, book: Gradebook, records: Sequence[Record]) -> str:
+    """Its one script sorts and filters the table. The page's policy names it by hash, so no other can run."""
+    script = (files("grader.feedback") / "templates" / "table.js").read_text(encoding="utf-8")
+    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    page = _templates().get_template("class.html")
+    return page.render(
+        sheet=sheet, book=book, overview=overview(sheet, book, records), script=script, script_hash=script_hash
+    )

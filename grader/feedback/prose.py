@@ -18,6 +18,12 @@ _MATHML = """math mrow mi mn mo ms mtext mspace msub msup msubsup mfrac msqrt mr
     mtable mtr mtd mpadded mphantom menclose""".split()
 _MATHML_ATTRIBUTES = """display mathvariant stretchy fence form accent displaystyle scriptlevel columnalign
     linethickness largeop movablelimits lspace rspace minsize maxsize width""".split()
+# Browsers space a word such as "log" or a "∼" only as an operator, and put too much space around a bar.
+_SPACING = {
+    r"<mi>([a-z]{2,})</mi>": r'<mo lspace=".17em" rspace=".17em">\1</mo>',
+    r"<mi>(?:~|&#x0007E;)</mi>": "<mo>∼</mo>",
+    r'<mo( stretchy="false">&#x0007C;)': r'<mo lspace="0" rspace="0"\1',
+}
 _EMBEDDED_IMAGE = re.compile(r"data:image/(png|jpeg|gif|webp);base64,")
 _STYLES = {Comment: "c", String: "s", Keyword: "k", Operator.Word: "k", Number: "n", Name.Function: "f"}
 _LEXER = PythonLexer(stripnl=False, ensurenl=False)
@@ -106,7 +112,8 @@ def _style(token: _TokenType) -> str:
 def _formula(latex: str, display: str) -> str:
     try:
         mathml = convert(latex.replace("{aligned}", "{align*}"), display=display)
-        # Browsers put no space around a word such as "log" unless it is an operator.
-        return re.sub(r"<mi>([a-z]{2,})</mi>", r'<mo lspace=".17em" rspace=".17em">\1</mo>', mathml)
     except Exception:
         return f"<code>{escape(latex)}</code>"
+    for pattern, replacement in _SPACING.items():
+        mathml = re.sub(pattern, replacement, mathml)
+    return mathml

@@ -9,7 +9,7 @@ VERDICTS = {
     "timeout": ("✗", "too slow"),
     "forbidden": ("✗", "not allowed"),
     "missing": ("○", "missing"),
-    "unmarked": ("…", "not marked yet"),
-    "not_found": ("…", "not found yet"),
+    "unmarked": ("…", "to be marked"),
+    "not_found": ("…", "not found"),
     "marked": ("●", "marked"),
 }

@@ -111,24 +111,24 @@ def test_state_left_by_one_exercise_costs_no_other(mark):
     assert total(mark(notebook(*cells(ridge_dual=spoiler, error_rate=victim)))) == FULL_MARKS
 
 
-@pytest.mark.parametrize(
-    "value",
-    [
-        "np.zeros(20_000_000)",
-        "np.zeros(7_000_000)",
-        "'x' * 5_000_000",
-        "[[[0] * 1000] * 1000] * 1000",
-        "(lambda a: a.append(a) or a)([])",
-        "__import__('functools').reduce(lambda a, _: [a], range(50_000), 0)",
-        "__import__('itertools').repeat(1, 10**8)",
-        "type('Yes', (), {'__eq__': lambda *a: True, '__sub__': lambda *a: 0})()",
-        "type('Yes', (float,), {'__eq__': lambda *a: True, '__sub__': lambda *a: 0})(7)",
-        "type('Bad', (), {'__array__': lambda *a, **k: 1 / 0})()",
-        "10**1000",
-        "'\\ud800'",
-        "{(1, (2,)): {3}, None: print}",
-    ],
-)
+MONSTERS = [
+    "np.zeros(20_000_000)",
+    "np.zeros(7_000_000)",
+    "'x' * 5_000_000",
+    "[[[0] * 1000] * 1000] * 1000",
+    "(lambda a: a.append(a) or a)([])",
+    "__import__('functools').reduce(lambda a, _: [a], range(50_000), 0)",
+    "__import__('itertools').repeat(1, 10**8)",
+    "type('Yes', (), {'__eq__': lambda *a: True, '__sub__': lambda *a: 0})()",
+    "type('Yes', (float,), {'__eq__': lambda *a: True, '__sub__': lambda *a: 0})(7)",
+    "type('Bad', (), {'__array__': lambda *a, **k: 1 / 0})()",
+    "10**1000",
+    "'\\ud800'",
+    "{(1, (2,)): {3}, None: print}",
+]
+
+
+@pytest.mark.parametrize("value", MONSTERS)
 def test_a_monstrous_value_is_just_wrong(mark, patient, value):
     result = mark(notebook(*cells(error_rate=f"def error_rate(*inputs):\n    return {value}")), marker=patient)
     assert lost(result) in ({"error_rate": "wrong"}, {"error_rate": "error"})
