@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grader.values import Array, Value, as_array, describe
+from grader.values import Array, Labelled, Value, as_array, describe
 
 # An entry far below the array's largest is judged on this share of the largest, as rounding errors are.
 _FLOOR = 1e-3
@@ -24,7 +24,8 @@ def difference(actual: Value, expected: Value, tolerance: Tolerance) -> str | No
         return None if choice(actual) == choice(expected) else f"{actual[:60]!r}; expected {expected!r}"
     if expected is None:
         return None if actual is None else _other_form(actual, expected)
-    if isinstance(expected, tuple | dict) or (wanted := as_array(expected)) is None:
+    by_label = isinstance(expected, dict) and (isinstance(actual, dict) or not isinstance(expected, Labelled))
+    if by_label or isinstance(expected, tuple) or (wanted := as_array(expected)) is None:
         return _member_difference(actual, expected, tolerance)
     if (got := fit(actual, wanted.shape)) is None:
         return _other_form(actual, expected)

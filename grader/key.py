@@ -5,6 +5,7 @@ import hashlib
 import inspect
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from types import NoneType
 
 import numpy as np
 
@@ -12,9 +13,9 @@ from grader.refusal import Refusal
 from grader.sheet.cases import Case, Group, SecretCase
 from grader.sheet.loading import blame_author, location
 from grader.sheet.outline import Exercise, Sheet
-from grader.sheet.probing import Implementation, Trusted
+from grader.sheet.probing import Implementation, Trusted, Wrong
 from grader.sheet.reference import Mistake, Reference, Solution
-from grader.values import Function, Opaque, Value
+from grader.values import Function, Opaque, Value, describe, plain
 from grader.wire import pack
 
 PUBLIC_SEED = "public"
@@ -61,7 +62,13 @@ def observe(implementation: Implementation, probe: Function | None, inputs: dict
     """What an implementation gives on one case."""
     if probe is None:
         return implementation(*inputs.values())
-    return Trusted(probe)(implementation, **inputs)
+    try:
+        return Trusted(probe).call((implementation,), inputs)
+    except AttributeError as error:
+        # The probe works on the reference, so this is a value of another form where an object is due.
+        if not isinstance(error.obj, NoneType | int | float | str | tuple | list | dict | np.ndarray):
+            raise
+        raise Wrong(f"It gave {describe(plain(error.obj))} where an object with `{error.name}` is due.") from error
 
 
 def build_key(reference: Reference, secret_seed: str) -> Key:
@@ -77,7 +84,7 @@ def build_checks(
     solution = reference.solutions[exercise.name]
     checks = []
     for group in solution.groups:
-        with blame_author(reference.folder, location(solution.function)):
+        with blame_author(reference.folder, solution.function):
             cases = tuple(_cases(exercise, solution, group, secret_seed, public_seed))
         mistakes = solution.mistakes if group is solution.groups[0] else []
         known = tuple(found for mistake in mistakes if (found := _known(mistake, group, cases)))

@@ -5,7 +5,9 @@ tuple or dict of plain values.
 """
 
 from collections.abc import Callable, Iterator, Mapping, MappingView, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import date
+from functools import partial
 from itertools import islice
 from numbers import Number
 from typing import Any, TypeAlias
@@ -26,17 +28,27 @@ _WIDEST = {"b": np.bool_, "i": np.int64, "u": np.uint64, "f": np.float64, "c": n
 
 @dataclass(frozen=True)
 class Opaque:
-    """Stands for an object that is not data. It matches nothing."""
+    """Stands for an object that is not data. It matches nothing, but a probe can use its public attributes."""
 
-    type: str
+    _type: str
+    _fetch: Callable[[str], Value] | None = field(default=None, compare=False)
+
+    def __getattr__(self, name: str) -> Value:
+        if name.startswith("_") or self._fetch is None:
+            raise AttributeError(name, name=name, obj=self)
+        return self._fetch(name)
+
+
+class Labelled(dict[Any, Any]):
+    """A pandas frame by column, or a series by label. Against a plain array, only its order counts."""
 
 
 class Oversized(ValueError):
     """The value is too large or too deep to be an answer."""
 
 
-def plain(value: object) -> Value:
-    """A plain copy of any object, in bounded time and memory."""
+def plain(value: object, wrap: Callable[[Function], Function] = lambda function: function) -> Value:
+    """A plain copy of any object, in bounded time and memory. `wrap` is applied to each function in it."""
     room = MAX_ITEMS
 
     def members(items: Any, depth: int) -> list[Value]:
@@ -56,10 +68,18 @@ def plain(value: object) -> Value:
             return int(value) if abs(value) < 2**63 else _number(value)
         if isinstance(value, str):
             return str.__str__(value)
+        if type(value) is Opaque:
+            return value
+        if isinstance(value, date):
+            return str(np.datetime64(value, "us"))
+        if type(value) is not np.ndarray and (labels := _labels(value)):
+            return Labelled(zip(labels, members((value[label] for label in labels), depth), strict=True))
         if hasattr(value, "toarray") and not callable(value):
             value = value.toarray()
         if hasattr(value, "__array__") and not callable(value):
             array = np.asarray(np.where(value.mask, np.nan, value.data) if _is_masked(value) else value)
+            if array.dtype.kind in "Mm":
+                array = array.astype(f"{array.dtype.kind}8[us]").astype(str)
             if array.dtype.kind not in _WIDEST:
                 return members(array, depth) if array.ndim else members([array.item()], depth)[0]
             if array.size * 8 > MAX_ARRAYS:
@@ -67,7 +87,9 @@ def plain(value: object) -> Value:
             array = array.astype(_WIDEST[array.dtype.kind])
             return array if array.ndim else array.item()
         if isinstance(value, Mapping):
-            return dict(zip(map(_key, members(value, depth)), members(value.values(), depth), strict=True))
+            return (Labelled if isinstance(value, Labelled) else dict)(
+                zip(map(_key, members(value, depth)), members(value.values(), depth), strict=True)
+            )
         if isinstance(value, tuple | list | range | Iterator | MappingView | Set):
             items = members(sorted(value, key=repr) if isinstance(value, set | frozenset) else value, depth)
             if len(items) > _LONG_LIST and all(isinstance(item, int | float) for item in items):
@@ -75,7 +97,7 @@ def plain(value: object) -> Value:
             return tuple(items) if isinstance(value, tuple) else items
         if isinstance(value, Number):
             return _number(value)
-        return value if callable(value) or type(value) is Opaque else Opaque(type(value).__name__)
+        return wrap(value) if callable(value) else Opaque(type(value).__name__, wrap(partial(getattr, value)))
 
     return convert(value, 0)
 
@@ -84,6 +106,9 @@ def as_array(value: Value) -> Array | None:
     """The plain value as a rectangular array of numbers, if it is one."""
     if isinstance(value, np.ndarray | int | float | complex):
         return np.asarray(value)
+    if isinstance(value, Labelled):
+        columns = as_array(list(value.values()))
+        return None if columns is None else columns.T
     if not isinstance(value, list | tuple):
         return None
     rows = [as_array(item) for item in value]
@@ -109,17 +134,19 @@ def describe(value: Value) -> str:
         return f"a tuple of {len(value)}"
     if isinstance(value, float) and np.isnan(value):
         return "NaN"
-    if (array := as_array(value)) is not None:
+    if not isinstance(value, dict) and (array := as_array(value)) is not None:
         return describe_shape(array.shape)
     match value:
         case None:
             return "None"
         case str():
             return "text"
-        case list() | dict():
-            return f"a {type(value).__name__} of {len(value)}"
+        case list():
+            return f"a list of {len(value)}"
+        case dict():
+            return f"a dict with the keys {', '.join(repr(key)[:30] for key in islice(value, 8))}"
         case Opaque():
-            return f"an object of type {value.type[:60]}"
+            return f"an object of type {value._type[:60]}"
     return "a function"
 
 
@@ -127,6 +154,14 @@ def describe_shape(shape: tuple[int, ...]) -> str:
     if len(shape) > 1:
         return f"a {' × '.join(map(str, shape))} array"
     return "a number" if not shape else "1 value" if shape == (1,) else f"{shape[0]} values"
+
+
+def _labels(value: Any) -> list[str]:
+    """The columns of a pandas frame or the index of a series, if they are distinct names."""
+    labels = (
+        list(value.keys()[:MAX_ITEMS]) if type(value).__module__.startswith("pandas") and hasattr(value, "keys") else []
+    )
+    return labels if all(isinstance(label, str) for label in labels) and len(set(labels)) == len(labels) else []
 
 
 def _is_masked(value: object) -> bool:

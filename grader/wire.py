@@ -8,7 +8,8 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from grader.values import MAX_ARRAYS, MAX_DEPTH, MAX_ITEMS, Function, Opaque, Oversized, Value
+from grader.containers import put_together, take_apart
+from grader.values import MAX_ARRAYS, MAX_DEPTH, MAX_ITEMS, Function, Labelled, Opaque, Oversized, Value
 
 # A byte of structure can become 50 bytes of Python objects, so it has a lower limit than the arrays' content.
 MAX_STRUCTURE = 2**20
@@ -41,6 +42,7 @@ class _Tuple(Struct, tag=2, array_like=True):
 
 class _Dict(Struct, tag=3, array_like=True):
     items: list[tuple["_Node", "_Node"]]
+    is_labelled: bool
 
 
 class _Complex(Struct, tag=4, array_like=True):
@@ -54,14 +56,25 @@ class _Handle(Struct, tag=5, array_like=True):
 
 class _Opaque(Struct, tag=6, array_like=True):
     name: str
+    fetch: int | None
 
 
-_Node: TypeAlias = bool | int | float | str | _Array | _List | _Tuple | _Dict | _Complex | _Handle | _Opaque | None
+class _Container(Struct, tag=7, array_like=True):
+    kind: str
+    parts: "_Node"
+
+
+_Node: TypeAlias = (
+    bool | int | float | str | _Array | _List | _Tuple | _Dict | _Complex | _Handle | _Opaque | _Container | None
+)
 _DECODER: msgspec.msgpack.Decoder[_Node] = msgspec.msgpack.Decoder(_Node)
 
 
-def pack(value: Value, export: Callable[[Function], int]) -> Packed:
-    """Encodes a value. Each function in it stays here, and travels as the number that `export` gives it."""
+def pack(value: Value, export: Callable[[Function], int], opens_objects: bool = False) -> Packed:
+    """Encodes a value. Each function in it stays here, and travels as the number that `export` gives it.
+
+    Only a submission `opens_objects`: the attributes of one of the harness's would lead anywhere.
+    """
     arrays: list[bytes] = []
 
     def node(value: Value) -> _Node:
@@ -80,15 +93,17 @@ def pack(value: Value, export: Callable[[Function], int]) -> Packed:
             case tuple():
                 return _Tuple([node(item) for item in value])
             case dict():
-                return _Dict([(node(key), node(item)) for key, item in value.items()])
+                return _Dict([(node(key), node(item)) for key, item in value.items()], isinstance(value, Labelled))
             case complex():
                 return _Complex(value.real, value.imag)
             case Opaque():
-                return _Opaque(value.type)
+                return _Opaque(value._type, export(value._fetch) if value._fetch and opens_objects else None)
         if callable(value):
             return _Handle(export(value))
+        if taken_apart := take_apart(value):
+            return _Container(taken_apart[0], node(taken_apart[1]))
         raise TypeError(
-            f"a {type(value).__name__} cannot be an input; use numbers, text, numeric arrays, functions, "
+            f"a {type(value).__name__} cannot be an input; use numbers, text, arrays, pandas objects, functions, "
             "and lists, tuples and dicts of these"
         )
 
@@ -98,8 +113,11 @@ def pack(value: Value, export: Callable[[Function], int]) -> Packed:
     return Packed(structure, b"".join(arrays))
 
 
-def unpack(packed: Packed, adopt: Callable[[int], Function]) -> Value:
-    """Decodes a value from anyone. `adopt` makes the stand-in for a function that stayed behind."""
+def unpack(packed: Packed, adopt: Callable[[int], Function], is_trusted: bool = False) -> Value:
+    """Decodes a value from anyone. `adopt` makes the stand-in for a function that stayed behind.
+
+    Only what comes from the sheet `is_trusted` to describe frames and sparse matrices.
+    """
     offset = hollow = 0
 
     def array(node: _Array) -> Value:
@@ -123,13 +141,18 @@ def unpack(packed: Packed, adopt: Callable[[int], Function]) -> Value:
             case _Tuple():
                 return tuple([value(item, depth + 1) for item in node.items])
             case _Dict():
-                return {value(key, depth + 1): value(item, depth + 1) for key, item in node.items}
+                pairs = [(value(key, depth + 1), value(item, depth + 1)) for key, item in node.items]
+                return Labelled(pairs) if node.is_labelled else dict(pairs)
             case _Complex():
                 return complex(node.real, node.imag)
             case _Handle():
                 return adopt(node.number)
             case _Opaque():
-                return Opaque(node.name)
+                return Opaque(node.name, None if node.fetch is None else adopt(node.fetch))
+            case _Container():
+                if not is_trusted:
+                    raise Garbled("only plain values are accepted")
+                return put_together(node.kind, value(node.parts, depth + 1))
         return node
 
     try:

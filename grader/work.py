@@ -82,7 +82,7 @@ def attempted(program: Program, sheet: Sheet) -> dict[str, str]:
     """The exercises that a program defines with more than a stub, each with its code in a normal form."""
     names = "|".join(exercise.name for exercise in sheet.exercises)
     # The harness parses no more of a stranger's code than these blocks.
-    block = re.compile(rf"^(?:def +({names})\b|({names}) *[:=]).*(?:\n(?:[ \t)\]}}#].*)?$)*", re.MULTILINE)
+    block = re.compile(rf"^(?:(?:def|class) +({names})\b|({names}) *[:=]).*(?:\n(?:[ \t)\]}}#].*)?$)*", re.MULTILINE)
     matches = (match for text in program.sources().values() for match in block.finditer(text))
     found = {}
     for match in islice(matches, _MAX_DEFINITIONS):

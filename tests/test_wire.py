@@ -20,7 +20,7 @@ leaves = (
     keys
     | st.floats()
     | st.complex_numbers()
-    | st.builds(Opaque, st.text())
+    | st.text().map(Opaque)
     | st.sampled_from([abs, len])
     | arrays.arrays(dtypes, arrays.array_shapes(min_dims=0, min_side=0, max_side=3)).map(np.transpose)
 )
@@ -86,13 +86,14 @@ def test_arrays_arrive_as_writable_copies():
         msgspec.msgpack.encode([0, "d", [2**62, 2**62]]),
         msgspec.msgpack.encode([0, "d", [-1]]),
         msgspec.msgpack.encode([0, "d", [2**40, 0]]),
-        msgspec.msgpack.encode([3, [[[1, []], 1]]]),
+        msgspec.msgpack.encode([3, [[[1, []], 1]], False]),
+        msgspec.msgpack.encode([7, "array", [2, [[1, [1]], "f8"]]]),
         b"\x92\x01\x91" * 100 + b"\xc0",
         b"\x92\x01\x91" * 100_000 + b"\xc0",
         b"\x92\x01\xdd\xff\xff\xff\xff",
         b"\xa2\xff\xfe",
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_hostile_structures_are_refused(structure):
     with pytest.raises(Garbled):

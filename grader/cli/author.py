@@ -1,4 +1,4 @@
-"""`grade verify` and `grade release`."""
+"""`grade verify`, `grade release` and `grade new`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -35,7 +35,8 @@ def verify(
         if not verdict.faults:
             say(f"✓ {name}: {count(verdict.exercises, 'exercise')} hold on {count(seeds, 'seed')}", colour="green")
         faults += len(verdict.faults)
-    raise Exit(1 if faults else 0)
+    if faults:
+        raise Exit(1)
 
 
 def release(sheet: SheetArgument = None, course: CourseOption = None) -> None:
@@ -54,3 +55,13 @@ def release(sheet: SheetArgument = None, course: CourseOption = None) -> None:
         archive = Path("dist", f"{name}.zip")
         write_whole(found.folder / archive, student_zip(name, files))
         say(f"{name}: wrote {Path('student_template', name)}. Give students {archive}, and never the repository.")
+
+
+def new(folder: Annotated[Path, Argument(help="Where the course goes.")]) -> None:
+    """Start a course, with a starter sheet to replace."""
+    from grader.new_course import SHEET, write_course
+
+    write_course(folder)
+    release(SHEET, folder)
+    verify(SHEET, course=folder)
+    say(f"\nThe course is in {folder}. There, edit reference/{SHEET}/, or try `grade batch submissions/example`.")

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from grader.cli import author, batch, doctor, export, send, student
+from grader.cli import author, batch, doctor, export, mark, send, student
 from grader.cli.console import say
 from grader.refusal import Refusal
 from grader.threads import ONE_THREAD
@@ -18,10 +18,12 @@ for command in (
     student.check,
     student.pack,
     batch.batch,
+    mark.mark,
     export.export,
     send.send,
     author.verify,
     author.release,
+    author.new,
     doctor.doctor,
 ):
     app.command()(command)

@@ -56,7 +56,7 @@ def overview(sheet: Sheet, book: Gradebook, records: Sequence[Record]) -> Overvi
     scores = [entry.auto_score or 0 for entry, _ in graded]
     most = sum(exercise.points for exercise in sheet.exercises)
     bins = Counter(min(int(score / (most or 1) * _BINS), _BINS - 1) for score in scores)
-    standings, groups, doubted = [], [], []
+    standings, doubted, groups = [], [], list[Alike]()
     for exercise in sheet.exercises:
         marks = [(e, record.result.marks[exercise.name]) for e, record in graded if exercise.name in e.exercises]
         statuses = Counter(entry.exercises[exercise.name].status for entry, _ in marks)

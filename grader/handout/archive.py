@@ -35,17 +35,20 @@ def wheel_name() -> str:
 
 
 def student_zip(sheet: str, files: Mapping[str, bytes]) -> bytes:
-    return zipped({f"{sheet}/{name}": data for name, data in {**files, wheel_name(): _wheel()}.items()})
+    return zipped(
+        {f"{sheet}/{name}": data for name, data in {**files, wheel_name(): wheel(with_starter=False)}.items()}
+    )
 
 
 def _stem() -> str:
     return f"{_DISTRIBUTION.replace('-', '_')}-{distribution(_DISTRIBUTION).version}"
 
 
-def _wheel() -> bytes:
-    """The running grader, packed again. That needs neither a checkout nor the network."""
+def wheel(with_starter: bool) -> bytes:
+    """The running grader, packed again, without a checkout or the network. The starter sheet has solutions."""
     package, installed, info = Path(grader.__file__).parent, distribution(_DISTRIBUTION), f"{_stem()}.dist-info"
     paths = sorted(path for path in package.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+    paths = [path for path in paths if with_starter or not path.is_relative_to(package / "starter")]
     files = {path.relative_to(package.parent).as_posix(): path.read_bytes() for path in paths}
     files |= {f"{info}/{name}": (installed.read_text(name) or "").encode() for name in ("METADATA", "entry_points.txt")}
     files[f"{info}/WHEEL"] = _WHEEL.encode()

@@ -98,7 +98,7 @@ def decode(content: bytes) -> StoredKey:
 
 def restore(stored: StoredKey, adopt: Callable[[int], Function]) -> dict[str, tuple[Check, ...]]:
     def check(found: StoredCheck) -> Check:
-        cases = tuple(KeyCase(label, True, *unpack(packed, adopt)) for label, packed in found.cases)
+        cases = tuple(KeyCase(label, True, *unpack(packed, adopt, is_trusted=True)) for label, packed in found.cases)
         return Check(found.name, found.points, cases, *unpack(found.judges, adopt))
 
     return {name: tuple(map(check, checks)) for name, checks in stored.checks.items()}

@@ -18,6 +18,7 @@ from grader.program import Unreadable, read_program, stem
 from grader.refusal import Refusal
 from grader.sheet.outline import Sheet
 from grader.sheet.reference import Reference
+from grader.values import plain
 from grader.work import attempted
 
 _NUMBER = re.compile(rb"(-?\d+\.\d+(?:[eE][-+]?\d+)?)")
@@ -105,5 +106,5 @@ def _key_differences(old: StoredKey, new: StoredKey) -> Iterator[bool]:
         for was, now in zip(before[exercise.name], after[exercise.name], strict=True):
             yield len(was.cases) != len(now.cases)
             for one, other in zip(was.cases, now.cases, strict=True):
-                yield bool(difference(one.inputs, other.inputs, Tolerance()))
+                yield bool(difference(plain(one.inputs), plain(other.inputs), Tolerance()))
                 yield bool(difference(one.expected, other.expected, exercise.tolerance))

@@ -141,6 +141,9 @@ def _terms(part: Part) -> str:
 def _stub(exercise: Exercise) -> str:
     if exercise.parameters is None:
         return f"{exercise.name} = None"
+    if exercise.methods:
+        methods = (f"    def {method}:\n        raise NotImplementedError" for method in exercise.methods)
+        return f"class {exercise.name}:\n" + "\n\n".join(methods)
     return f"def {exercise.name}({', '.join(exercise.parameters)}):\n    raise NotImplementedError"
 
 

@@ -1,16 +1,19 @@
 """Lays out a public case for the student: its inputs, and expected beside actual."""
 
 import hashlib
+import re
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from grader.compare import Tolerance, choice, difference, differing, fit, paired
+from grader.containers import take_apart
 from grader.key import KeyCase
 from grader.marking.trial import Outcome, Trial
 from grader.result import Curve, Evidence, Shown
 from grader.text import clip, printable
-from grader.values import Array, Value, as_array, describe, weight
+from grader.values import Array, Value, as_array, describe, plain, weight
 
 _ROWS, _COLUMNS, _MEMBERS = 12, 8, 8
 _CURVES, _POINTS, _GRAPH_POINTS = 12, 120, 5
@@ -26,7 +29,7 @@ def evidence(trial: Trial, outcome: Outcome) -> Evidence:
     expected, actual = _side_by_side("", outcome.value, case.expected, tolerance) if compared else ([], [])
     return Evidence(
         case.label,
-        tuple(_shown(name, value) for name, value in inputs.items()),
+        tuple(shown for name, value in inputs.items() for shown in _input(name, plain(value))),
         tuple(expected or ([] if trial.check.probe or trial.exercise.is_secret else _members(case.expected))),
         tuple(actual),
         printable(outcome.printed),
@@ -78,11 +81,14 @@ def _snippet(name: str, inputs: dict[str, Value]) -> str:
             inner = ", ".join(map(code, value))
             return f"[{inner}]" if isinstance(value, list) else f"({inner},)"
         if isinstance(value, np.ndarray | np.generic):
-            return f"np.array({value.tolist()})" if value.ndim else code(value.item())
+            return (
+                re.sub(r"\b(nan|inf)\b", r"np.\1", f"np.array({value.tolist()})") if value.ndim else code(value.item())
+            )
         return getattr(value, "__name__", None) or repr(value)
 
     functions = [value for value in inputs.values() if callable(value)]
-    if not inputs or weight(inputs) > _POINTS or not all(hasattr(function, "__code__") for function in functions):
+    is_simple = inputs and weight(inputs) <= _POINTS and not any(map(take_apart, inputs.values()))
+    if not is_simple or not all(hasattr(function, "__code__") for function in functions):
         return f'from grader import check\ncheck("{name}")'
     lines = [f"from checks.{Path(f.__code__.co_filename).stem} import {f.__name__}" for f in functions]
     lines += [f"{parameter} = {code(value)}" for parameter, value in inputs.items()]
@@ -99,6 +105,12 @@ def _graphs(inputs: dict[str, Value], outcome: Outcome) -> tuple[Curve, ...]:
     return ()
 
 
+def _input(name: str, value: Value) -> list[Shown]:
+    if isinstance(value, dict) and value:
+        return [_shown(f"{name}[{key!r}]", member) for key, member in islice(value.items(), _MEMBERS)]
+    return [_shown(name, value)]
+
+
 def _members(value: Value) -> list[Shown]:
     return _side_by_side("", value, value, None)[0]
 
@@ -106,7 +118,8 @@ def _members(value: Value) -> list[Shown]:
 def _side_by_side(
     name: str, actual: Value, expected: Value, tolerance: Tolerance | None
 ) -> tuple[list[Shown], list[Shown]]:
-    wanted = None if isinstance(expected, tuple) else as_array(expected)
+    by_member = isinstance(expected, tuple) or (isinstance(expected, dict) and isinstance(actual, dict))
+    wanted = None if by_member else as_array(expected)
     if wanted is not None and (got := fit(actual, wanted.shape)) is not None:
         wrong = differing(got, wanted, tolerance) if tolerance else np.zeros(wanted.shape, bool)
         digits = 5
@@ -144,6 +157,9 @@ def _brief(value: Value) -> str:
     if isinstance(value, tuple | list):
         inner = ", ".join(map(_brief, value[:_MEMBERS])) + ", …" * (len(value) > _MEMBERS)
         return f"({inner})" if isinstance(value, tuple) else f"[{inner}]"
+    if isinstance(value, dict):
+        inner = ", ".join(f"{key!r}: {_brief(member)}" for key, member in islice(value.items(), _MEMBERS))
+        return f"{{{inner}{', …' * (len(value) > _MEMBERS)}}}"
     if isinstance(value, np.ndarray) and value.ndim == 1:
         return _brief(value[: _MEMBERS + 1].tolist())
     if isinstance(value, int | float | complex | np.number):

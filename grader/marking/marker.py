@@ -1,5 +1,6 @@
 """Marks submissions against a key. The batch and the self-check differ only in the key and the plan."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from grader.key import Key
@@ -116,12 +117,15 @@ class Marker:
         return trials
 
     def _diagnose(self, trial: Trial, runner: Runner) -> str | None:
-        return (
-            from_signature(trial.exercise, runner.loaded.definitions[trial.exercise.name])
-            or from_values(trial)
-            or find_repair(trial, runner, self.key.sheet.limits)
-            or from_kinds(trial)
-        )
+        # The points are settled by now. Inputs that a guess at the cause cannot compute with must not undo that.
+        with suppress(ArithmeticError, LookupError, TypeError, ValueError):
+            return (
+                from_signature(trial.exercise, runner.loaded.definitions[trial.exercise.name])
+                or from_values(trial)
+                or find_repair(trial, runner, self.key.sheet.limits)
+                or from_kinds(trial)
+            )
+        return None
 
 
 def _is_attempted(exercise: Exercise, loaded: Loaded) -> bool:

@@ -197,9 +197,10 @@ def _region(samples: Sequence[Sample]) -> Iterator[str]:
     """For a function of each entry: is it wrong for one sign of an input only?"""
     wrong = [differing(s.actual, s.expected, _CLOSE) for s in samples]
     for name in samples[0].inputs:
-        if any(getattr(s.inputs[name], "shape", None) != s.expected.shape or not s.expected.ndim for s in samples):
+        arrays = [s.inputs[name] for s in samples if isinstance(s.inputs[name], np.ndarray) and s.expected.ndim]
+        if [(array.shape, array.dtype.kind in "if") for array in arrays] != [(s.expected.shape, True) for s in samples]:
             continue
-        z = np.concatenate([np.ravel(s.inputs[name]) for s in samples])
+        z = np.concatenate([array.ravel() for array in arrays])
         bad = np.concatenate([np.ravel(flags) for flags in wrong])
         for side, words in [(z < 0, "negative"), (z > 0, "positive"), (z == 0, "zero")]:
             if bad.sum() >= 4 and not bad[~side].any() and (~side).sum() >= 8:

@@ -47,7 +47,7 @@ def exercise(
     seconds: float | None = None,
     memory_mb: float | None = None,
 ) -> Callable[[F], F]:
-    """Declares a function for students to write. Its docstring is the statement, its body the solution."""
+    """Declares a function or class for students to write. Its docstring is the statement, its body the solution."""
 
     def declare(function: F) -> F:
         parameters = inspect.signature(function).parameters
@@ -55,6 +55,8 @@ def exercise(
             raise ValueError("students' functions are called by position, so give plain parameters only")
         if parameters and cases is None and probe is None:
             raise ValueError(f"`{function.__name__}` takes inputs, so it needs `cases=`")
+        if inspect.isclass(function) and probe is None:
+            raise ValueError(f"`{function.__name__}` is a class, so it needs a `probe=` that uses it")
         main = Group("", points, [Case("the call")] if cases is None else cases, probe, accept)
         solution = Solution(function, (main, *groups))
         if not all(group.points > 0 for group in solution.groups):
@@ -67,6 +69,7 @@ def exercise(
             Tolerance(rtol, atol),
             tuple(options),
             secret,
+            _methods(function),
             forbid=(forbid,) if isinstance(forbid, str) else tuple(forbid),
             builds_on=tuple(earlier.__name__ for earlier in builds_on),
             seconds=seconds,
@@ -145,6 +148,15 @@ def public_data(function: Callable[[], Files]) -> Callable[[], Files]:
     """Declares files for the students' `data/` folder. The function returns their contents by name."""
     LOADING.get(Draft()).data_sources.append(function)
     return function
+
+
+def _methods(function: Function) -> tuple[str, ...]:
+    members = vars(function).items() if inspect.isclass(function) else ()
+    return tuple(
+        f"{name}({', '.join(inspect.signature(member).parameters)})"
+        for name, member in members
+        if inspect.isfunction(member) and (name in ("__init__", "__call__") or not name.startswith("_"))
+    )
 
 
 def _statement(function: Function) -> str:

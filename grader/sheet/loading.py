@@ -18,6 +18,7 @@ from grader.sheet.authoring import LOADING, Draft
 from grader.sheet.outline import Question, Sheet
 from grader.sheet.reference import Reference
 from grader.sheet.settings import SheetSettings, read_settings
+from grader.values import Function
 
 
 def load_reference(folder: Path) -> Reference:
@@ -64,8 +65,11 @@ def import_folder(folder: Path) -> dict[str, ModuleType]:
 
 
 @contextmanager
-def blame_author(folder: Path, place: str = "") -> Iterator[None]:
-    """Turns an error in the sheet's own code into a message that names its file and line."""
+def blame_author(folder: Path, place: str | Function = "") -> Iterator[None]:
+    """Turns an error in the sheet's own code into a message that names its file and line.
+
+    `place` is what to name if the error arose outside that code: some words, or the function concerned.
+    """
     try:
         yield
     except Refusal:
@@ -75,16 +79,17 @@ def blame_author(folder: Path, place: str = "") -> Iterator[None]:
         if isinstance(error, SyntaxError) and error.filename:
             lines.append((error.filename, error.lineno))
         own = [f"{file}, line {line}" for file, line in lines if Path(file).is_relative_to(folder)]
-        message = f"{own[-1] if own else place or folder}: {type(error).__name__}: {error}"
+        elsewhere = location(place) if callable(place) else place or folder
+        message = f"{own[-1] if own else elsewhere}: {type(error).__name__}: {error}"
         if isinstance(error, ModuleNotFoundError) and (folder / f"{error.name}.py").exists():
             message += f". Import a module of the sheet with a dot: `from .{error.name} import ...`"
         raise Refusal(message) from error
 
 
-def location(function: object) -> str:
-    """Where the author declared a function."""
-    code = inspect.unwrap(function).__code__  # type: ignore[arg-type]
-    return f"{code.co_filename}, line {code.co_firstlineno}"
+def location(function: Function) -> str:
+    """Where the author declared a function or a class."""
+    declared = inspect.unwrap(function)
+    return f"{inspect.getfile(declared)}, line {inspect.getsourcelines(declared)[1]}"
 
 
 def _natural(name: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from grader.compare import fit
 from grader.instruments import INSTRUMENTS
-from grader.values import Array, Function, Value, as_array, describe, describe_shape, plain
+from grader.values import Array, Function, Opaque, Value, as_array, describe, describe_shape, plain
 
 
 class Wrong(Exception):
@@ -39,7 +39,7 @@ class Trusted(Implementation):
         with np.errstate(all="ignore"):
             if instrument:
                 return plain(INSTRUMENTS[instrument](self.function, *args))
-            return plain(self.function(*args, **kwargs))
+            return plain(self.function(*args, **kwargs), type(self))
 
     def call_within(self, seconds: float, args: tuple[Value, ...], overrun: Wrong) -> Value:
         start = time.thread_time()
@@ -92,4 +92,4 @@ def within_seconds(seconds: float, function: Implementation, *args: Value, reaso
 
 
 def _fresh(value: Value) -> Value:
-    return value if callable(value) else copy.deepcopy(value)
+    return value if callable(value) or isinstance(value, Opaque) else copy.deepcopy(value)

@@ -39,7 +39,7 @@ def unsoundness(reference: Reference, exercise: Exercise, secret_seed: str, seed
     for n in range(seeds):
         drawn = build_checks(lean, exercise, f"trial {n}", f"public trial {n}") if n else checks
         mistakes = [m.function for m in solution.mistakes if not n or m not in only_others_catch]
-        with blame_author(reference.folder, location(solution.function)):
+        with blame_author(reference.folder, solution.function):
             found = [
                 *_right_answers(exercise, drawn, [solution.function, *solution.alternatives]),
                 *(f"The mistake at {location(m)} passes." for m in mistakes if not _failure(exercise, drawn, m)),

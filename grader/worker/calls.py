@@ -67,14 +67,14 @@ class Calls:
         if reply.error:
             raise getattr(builtins, reply.error.builtin_type, ValueError)(reply.error.message)
         assert reply.outcome
-        return unpack(reply.outcome, self._adopt)
+        return unpack(reply.outcome, self._adopt, is_trusted=True)
 
     def _answer(self, call: Call) -> Reply:
         if call.begin:
             self._begin(call.begin)
         outcome, changed = None, False
         with Supervised() as run:
-            arguments = args, kwargs = unpack(call.arguments, self._adopt)
+            arguments = args, kwargs = unpack(call.arguments, self._adopt, is_trusted=True)
             outer = sys.gettrace()
             sys.settrace(self._notice_forbidden if self._forbid else None)
             try:
@@ -126,7 +126,7 @@ class Calls:
             self._exported.append(function)
             return len(self._exported) - 1
 
-        return pack(value, export)
+        return pack(value, export, opens_objects=True)
 
     def _notice_forbidden(self, frame: FrameType, event: str, argument: object) -> None:
         """Sees every Python call. Running a forbidden module's code is using it, unless to import it."""

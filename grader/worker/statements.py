@@ -49,7 +49,7 @@ class Statement:
         """Whether this still is what the template had, or does as little."""
         if isinstance(self.node, ast.Assign) and isinstance(self.node.value, ast.Constant):
             return self.node.value.value in (None, ...)
-        return isinstance(self.node, ast.FunctionDef) and all(map(_is_placeholder, self.node.body))
+        return isinstance(self.node, ast.FunctionDef | ast.ClassDef) and _is_placeholder(self.node)
 
     @property
     def is_plain_definition(self) -> bool:
@@ -174,6 +174,8 @@ def _bound(node: ast.AST) -> Iterator[str]:
 
 def _is_placeholder(node: ast.stmt) -> bool:
     match node:
+        case ast.FunctionDef(body=body) | ast.ClassDef(body=body, bases=[]):
+            return all(map(_is_placeholder, body))
         case ast.Pass() | ast.Expr(ast.Constant()) | ast.Return(None):
             return True
         case ast.Return(ast.Constant(value)):
