@@ -21,7 +21,7 @@ from grader.key import build_key
 from grader.marking import cache
 from grader.marking.cluster import Cluster, cluster
 from grader.marking.confined import confined_marker
-from grader.marks.decisions import Decisions, Mailed
+from grader.marks.decisions import Decisions, Mailed, RosterFile
 from grader.marks.identities import handed_over, pinned, pins
 from grader.marks.store import Store
 from grader.output import Output
@@ -80,7 +80,7 @@ def grade_inbox(batch: Batch, job: Job, progress: Callable[[int, int], None]) ->
     output = Output(job.out, job.sheet, course.term(job.inbox))
     output.check(CLASS_FILES)
     store, previous = course.store(job.sheet, output.term), read_run(job.out)
-    options = _with_roster(batch, job, previous)
+    options = _with_roster(batch, job, previous, store)
     with _intake(course, reference, job, options, store, previous) as (intake, decisions, scratch):
         submissions = [s for s in intake.submissions if batch.student in (None, s.student.id)]
         if (
@@ -127,9 +127,10 @@ def grade_inbox(batch: Batch, job: Job, progress: Callable[[int, int], None]) ->
     return book, _changes(before, book, decisions)
 
 
-def _with_roster(batch: Batch, job: Job, previous: Run | None) -> Options:
-    """A roster that was named once holds for later runs into the same folder."""
-    last = previous.options.roster if previous else None
+def _with_roster(batch: Batch, job: Job, previous: Run | None, store: Store) -> Options:
+    """A roster that was named once holds for later runs."""
+    noted = store.read().get(RosterFile)
+    last = previous.options.roster if previous else noted.path if noted else None
     roster = batch.options.roster or (last if last and Path(last).exists() else find_roster(batch.course, job))
     return structs.replace(batch.options, roster=str(Path(roster).resolve()) if roster else None)
 
@@ -156,7 +157,7 @@ def _intake(
         if pinned(decisions):
             heirs = {former: named.student.id for named in intake.names for former in named.former}
             identities = {named.student.id: named.identity for named in intake.names}
-            store.write({**handed_over(heirs, decisions), **pins(identities, decisions)})
+            store.write({**handed_over(heirs, decisions), **pins(identities, options.roster, decisions)})
             decisions = store.read()
         yield intake, decisions, Path(scratch)
 

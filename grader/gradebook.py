@@ -90,7 +90,7 @@ def enter(
     id, is_graded = student.id, result.status == "graded"
     settlement = None if is_graded else decisions.get(Settlement, id)
     exercises = {name: _exercise(id, name, mark, decisions) for name, mark in result.marks.items()}
-    written = {part.name: _written(id, part, result, receipt, decisions, models or {}) for part in sheet.written}
+    written = {part.name: enter_written(id, part, result, receipt, decisions, models or {}) for part in sheet.written}
     flags = applying.open_flags(id, result, receipt, decisions)
     flags += [
         f"The answer to `{name}`, or its rubric, has changed since a TA marked it. The mark is kept."
@@ -148,7 +148,7 @@ def _exercise(id: str, name: str, mark: Mark, decisions: Decisions) -> ExerciseE
     )
 
 
-def _written(
+def enter_written(
     id: str, part: Written, result: Result, receipt: Receipt, decisions: Decisions, models: Mapping[str, ModelAnswer]
 ) -> WrittenEntry:
     if dropped := decisions.get(Dropped, subject=part.name):

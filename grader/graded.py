@@ -1,16 +1,19 @@
 """A sheet that has been graded, opened again to mark, export or mail it."""
 
+import subprocess
+import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from grader.course import Course
 from grader.gradebook import Gradebook
 from grader.jobs import Job, plan_jobs
-from grader.marks.decisions import Decisions, Slot
-from grader.marks.identities import pins
+from grader.marks.decisions import Decisions, Identity, Slot
+from grader.marks.identities import pinned, pins
 from grader.marks.store import Changes, Store
 from grader.output import Output
-from grader.records import RUN, Run, read_run
+from grader.records import RUN, Options, Run, read_run
 from grader.refusal import Refusal
 from grader.reporting import Reporter, basis
 from grader.sheet.loading import load_reference
@@ -32,12 +35,19 @@ class Graded:
     run: Run
 
     def is_current(self, decisions: Decisions) -> bool:
-        return self.run.basis == basis(self.course, self.reference, self.run.term, decisions)
+        """Not if the ids have since been fixed by another run, in which they may be other people's."""
+        has_other_ids = bool(pinned(decisions) and pins(self._identities, None, decisions))
+        return not has_other_ids and self.run.basis == basis(self.course, self.reference, self.run.term, decisions)
 
-    def decide(self, changes: Changes, expected: dict[Slot, int] | None = None) -> dict[Slot, int]:
-        """The first decision on a sheet also fixes who has which id."""
-        identities = {record.student.id: record.identity for record in self.run.records}
-        return self.store.write({**pins(identities, self.store.read()), **changes}, expected)
+    def decide(self, changes: Changes, seen: Decisions, expected: Mapping[Slot, int] | None = None) -> dict[Slot, int]:
+        """Fails if a slot is no longer as `seen`, or `expected`. The first decision also fixes who has which id."""
+        versions = {place: seen.versions.get(place, 0) for place in changes} | dict(expected or {})
+        ids = {} if pinned(seen) else pins(self._identities, self.run.options.roster, self.store.read(seen))
+        return self.store.write({**ids, **changes}, versions)
+
+    @property
+    def _identities(self) -> dict[str, Identity]:
+        return {record.student.id: record.identity for record in self.run.records}
 
     def publish(self) -> Gradebook:
         """Brings the reports up to date with the decisions."""
@@ -70,6 +80,19 @@ def open_graded(course: Course, job: Job) -> Graded:
     if not graded.is_current(graded.store.read()):
         raise NotGraded("The sheet, its deadline or whose work counts has changed. Run `grade batch` again.")
     return graded
+
+
+def regrade(course: Course, job: Job, roster: Path | None = None) -> str:
+    """Runs `grade batch` as it was last run, and returns what it says. It forks, so it gets a process of its own."""
+    options = run.options if (run := read_run(job.out)) else Options()
+    arguments = [str(job.inbox), f"--sheet={job.sheet}", f"--out={job.out}", f"--course={course.folder}"]
+    arguments += [f"--roster={roster}"] * bool(roster) + [f"--timeout={options.timeout}"] * bool(options.timeout)
+    arguments += ["--no-sandbox"] * (not options.sandbox) + ["--run-all"] * options.run_all
+    command = [sys.executable, "-P", "-X", "utf8", "-m", "grader", "batch", *arguments]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", check=False)
+    if done.returncode:
+        raise Refusal(done.stderr.strip() or "Grading was stopped. Run `grade batch` again.")
+    return done.stdout
 
 
 def require_final(book: Gradebook) -> None:

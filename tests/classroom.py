@@ -41,6 +41,6 @@ def graded_class(course, files=MAILS):
     return inbox
 
 
-def opened(inbox):
+def opened(inbox, sheet="toy"):
     course = find_course(None, inbox)
-    return open_graded(course, find_job(course, inbox, "toy", None))
+    return open_graded(course, find_job(course, inbox, sheet, None))

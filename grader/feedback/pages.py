@@ -21,7 +21,7 @@ from grader.work import Work
 
 
 @cache
-def _templates() -> Environment:
+def templates() -> Environment:
     environment = Environment(
         loader=PackageLoader("grader.feedback"),
         autoescape=True,
@@ -45,7 +45,7 @@ def _templates() -> Environment:
 def student_report(sheet: Sheet, entry: Entry, result: Result, work: Work | None, is_self_check: bool = False) -> str:
     listing = list_program(work.program) if work and work.program else None
     return (
-        _templates()
+        templates()
         .get_template("student.html")
         .render(sheet=sheet, entry=entry, result=result, listing=listing, is_self_check=is_self_check)
     )
@@ -55,7 +55,7 @@ def class_page(sheet: Sheet, book: Gradebook, records: Sequence[Record]) -> str:
     """Its one script sorts and filters the table. The page's policy names it by hash, so no other can run."""
     script = (files("grader.feedback") / "templates" / "table.js").read_text(encoding="utf-8")
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    page = _templates().get_template("class.html")
+    page = templates().get_template("class.html")
     return page.render(
         sheet=sheet, book=book, overview=overview(sheet, book, records), script=script, script_hash=script_hash
     )

@@ -55,7 +55,7 @@ class Roster:
     def with_key(self, key: str) -> list[Row]:
         """By an id, a user name or an address, or else by what stands before an address's @."""
         return (
-            self._find("key", [_plain(key)])
+            self._find("key", [plain_key(key)])
             or self.with_address(key.casefold())
             or self._find("user", [key.casefold()])
         )
@@ -70,7 +70,7 @@ class Roster:
         """Those whose whole name, or long id, stands among other words."""
         found = words(text)[:20]
         runs = ("".join(found[n : n + length]) for length in (1, 2, 3, 4) for n in range(len(found)))
-        ids = [_plain(word) for word in found if re.fullmatch(r"[a-z]*\d{5,}", word)]
+        ids = [plain_key(word) for word in found if re.fullmatch(r"[a-z]*\d{5,}", word)]
         return self._find("name", runs) or self._find("key", ids)
 
     def resembling(self, name: str) -> list[Row]:
@@ -89,7 +89,7 @@ class Roster:
             values: dict[str, Iterable[str]] = {
                 "address": row.emails,
                 "user": [address.partition("@")[0] for address in row.emails],
-                "key": map(_plain, row.keys),
+                "key": map(plain_key, row.keys),
                 "name": spellings(row.name),
                 "word": words(row.name),
                 "participant": [row.participant],
@@ -170,6 +170,6 @@ def _with_short_ids(rows: dict[int, Row]) -> dict[int, Row]:
     return rows | {number: replace(rows[number], id=id) for number, id in short.items() if len(sharing[id]) == 1}
 
 
-def _plain(key: str) -> str:
+def plain_key(key: str) -> str:
     """Spreadsheets drop an id's leading zeros."""
     return key.casefold().lstrip("0") or key

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from grader.intake.tree import Envelope
-from grader.program import Unreadable
+from grader.program import Unreadable, stem
 
 MAX_FILES = 2_000
 MAX_MEGABYTES = 200
@@ -34,6 +34,10 @@ class Attempt(Struct, frozen=True):
     late: bool
     files: dict[str, str]
     outcome: Literal["counted", "merged", "superseded", "duplicate", "empty"]
+
+    @property
+    def has_code(self) -> bool:
+        return any(stem(name) is not None for name in self.files)
 
 
 class Receipt(Struct, frozen=True):

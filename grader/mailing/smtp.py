@@ -74,8 +74,8 @@ def deliver(connection: smtplib.SMTP, letter: Letter, message: EmailMessage, gra
         raise
     except OSError as error:
         raise Interrupted(f"not sent: {error}") from None
-    # Stating the version stops a second `grade send` that runs at the same time.
-    graded.decide({place: letter.record(is_accepted=False)}, {place: seen.versions.get(place, 0)})
+    # This also stops a second `grade send` that runs at the same time.
+    graded.decide({place: letter.record(is_accepted=False)}, seen)
     try:
         _expect(connection.data(content))
     except (Rejected, smtplib.SMTPDataError) as error:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from grader.intake.submission import Receipt
 from grader.intake.tree import digest
-from grader.marks.decisions import Checked, Decisions, RubricChange, WrittenMark
+from grader.marks.decisions import Checked, Decisions, RubricChange, Settlement, WrittenMark
 from grader.result import Mark, Result
 from grader.sheet.outline import Written
 from grader.sheet.reference import ModelAnswer
@@ -54,6 +54,8 @@ def open_flags(student: str, result: Result, receipt: Receipt, decisions: Decisi
     """Those that no TA has looked into since the files last changed."""
     checked = Checked(submission_digest(receipt))
     flags = dict.fromkeys([*receipt.flags, *result.flags])
+    if result.status == "graded" and (settlement := decisions.get(Settlement, student)):
+        flags[f"A TA gave {settlement.score:g} for the code by hand. Now it could be graded, and that counts."] = None
     return [flag for flag in flags if decisions.get(Checked, student, flag_subject(flag, receipt)) != checked]
 
 

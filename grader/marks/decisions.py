@@ -80,6 +80,7 @@ class Owner(_Decision, frozen=True):
 
     handles: tuple[str, ...] = ()
     is_ignored: bool = False
+    description: str = ""
 
 
 class Identity(_Decision, frozen=True):
@@ -87,6 +88,12 @@ class Identity(_Decision, frozen=True):
 
     handles: tuple[str, ...]
     signatures: tuple[str, ...] = ()
+
+
+class RosterFile(_Decision, frozen=True):
+    """The roster that the ids were given by."""
+
+    path: str
 
 
 class Mailed(_Decision, frozen=True):
@@ -110,6 +117,7 @@ Decision = (
     | Choice
     | Owner
     | Identity
+    | RosterFile
     | Mailed
 )
 D = TypeVar("D", bound=_Decision)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from grader.marks.decisions import Decision, Decisions, Identity, Slot, slot
+from grader.marks.decisions import Decision, Decisions, Identity, RosterFile, Slot, slot
 from grader.marks.store import Changes
 
 
@@ -10,9 +10,11 @@ def pinned(decisions: Decisions) -> dict[str, Identity]:
     return {place.student: identity for place, identity in decisions.every(Identity).items()}
 
 
-def pins(identities: Mapping[str, Identity], decisions: Decisions) -> Changes:
+def pins(identities: Mapping[str, Identity], roster: str | None, decisions: Decisions) -> Changes:
     """What must be written for these ids to be known again. Earlier handles stay valid."""
-    changes = {}
+    changes: dict[Slot, Decision] = {}
+    if roster and decisions.get(RosterFile) != RosterFile(roster):
+        changes[slot(RosterFile)] = RosterFile(roster)
     for id, new in identities.items():
         old = decisions.get(Identity, id) or Identity(())
         both = (tuple(dict.fromkeys(old.handles + new.handles)), tuple(dict.fromkeys(old.signatures + new.signatures)))

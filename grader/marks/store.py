@@ -46,16 +46,24 @@ class Store:
     term: str
     sheet: str
 
-    def read(self) -> Decisions:
+    def read(self, known: Decisions | None = None) -> Decisions:
+        """With what is `known` already, only the newer rows are read."""
+        known = known or Decisions()
         rows = self._select(
-            "SELECT max(version), kind, student, subject, decision FROM history "
-            "WHERE term = ? AND sheet IN (?, '') GROUP BY kind, student, subject ORDER BY 1",
-            (self.term, self.sheet),
+            "SELECT version, kind, student, subject, decision FROM history NOT INDEXED "
+            "WHERE version > ? AND term = ? AND sheet IN (?, '') ORDER BY version",
+            (max(known.versions.values(), default=0), self.term, self.sheet),
         )
-        return Decisions(
-            {Slot(*place): _DECODER.decode(decision) for _, *place, decision in rows if decision},
-            {Slot(*place): int(version) for version, *place, _ in rows},
-        )
+        if not rows:
+            return known
+        current, versions = dict(known.current), dict(known.versions)
+        for version, *names, decision in rows:
+            versions[place := Slot(*names)] = int(version)
+            if decision:
+                current[place] = _DECODER.decode(decision)
+            else:
+                current.pop(place, None)
+        return Decisions(current, versions)
 
     def history(self, place: Slot) -> list[Event]:
         """What a slot has held, the latest first."""
@@ -94,7 +102,7 @@ class Store:
         is_for_term = place.kind == Owner.__name__ and place.subject.startswith("mail:")
         return (self.term, "" if is_for_term else self.sheet, *place)
 
-    def _select(self, query: str, values: tuple[str, ...]) -> list[tuple[str, ...]]:
+    def _select(self, query: str, values: tuple[str | int, ...]) -> list[tuple[str, ...]]:
         if not self.path.exists():
             return []
         with self._open("BEGIN") as database:

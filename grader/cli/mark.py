@@ -1,0 +1,98 @@
+"""`grade mark`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from grader.cli import options
+from grader.cli.console import say
+from grader.refusal import Refusal
+from grader.text import count
+
+if TYPE_CHECKING:
+    from grader.desk.session import Session
+
+
+def mark(
+    inbox: options.InboxArgument,
+    sheet: options.SheetOption = None,
+    to_csv: Annotated[Path | None, Option(help="Write the written parts as a table, in place of the page.")] = None,
+    from_csv: Annotated[Path | None, Option(help="Take marks from such a table.")] = None,
+    replace: Annotated[bool, Option("--replace", help="Where a mark differs, take the table's.")] = False,
+    keep: Annotated[bool, Option("--keep", help="Where a mark differs, keep the one that is here.")] = False,
+    port: Annotated[int, Option(min=0, max=65535, help="The page's port. Default: a free one.")] = 0,
+    browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
+    roster: options.RosterOption = None,
+    out: options.OutOption = None,
+    course: options.CourseOption = None,
+) -> None:
+    """Mark the written parts, and settle whatever waits for a person."""
+    from grader.course import find_course
+    from grader.desk.session import Session
+    from grader.graded import NotGraded, find_job, open_graded, regrade
+
+    if replace and keep:
+        raise Refusal("Choose one of --replace and --keep.")
+    found = find_course(course, inbox)
+    job = find_job(found, inbox, sheet, out)
+    try:
+        graded = None if roster else open_graded(found, job)
+    except NotGraded:
+        graded = None
+    if graded is None:
+        say("Grading the inbox first…")
+        say(regrade(found, job, roster).rstrip())
+    session = Session(graded or open_graded(found, job))
+    if from_csv:
+        _import(session, from_csv, replace, keep)
+    if to_csv:
+        from grader.desk.spreadsheet import write_marks
+
+        rows = write_marks(session.state(), to_csv)
+        say(f"{to_csv} has {count(rows, 'answer')}. Fill in score and comment, and bring it back with --from-csv.")
+    if not (from_csv or to_csv):
+        _serve(session, port, browser)
+    state = session.state()
+    left = sum(len(state.left(part)) for part in state.sheet.written)
+    waiting = sum(entry.provisional for entry in state.entries.values())
+    say(f"Left to mark: {left}. Provisional totals: {waiting}. Reports: {options.shown(job.out / 'index.html')}")
+
+
+def _import(session: "Session", path: Path, replace: bool, keep: bool) -> None:
+    from grader.desk.spreadsheet import read_marks
+
+    state = session.state()
+    found = read_marks(state, path)
+    lines = "".join(f"\n  {line}" for _, line in found.conflicts.values())
+    if found.conflicts and not (replace or keep):
+        raise Refusal(
+            f"{path} differs from marks that are already here:{lines}\n"
+            "Nothing was imported. Add --replace to take the file's, or --keep to take only its other rows."
+        )
+    changes = found.new | {place: mark for place, (mark, _) in found.conflicts.items() if replace}
+    state.graded.decide(changes, state.decisions)
+    say(f"Imported {count(len(changes), 'mark')}.")
+    if lines:
+        say(f"{'Replaced' if replace else 'Kept as they are here'}:{lines}")
+    session.update()
+
+
+def _serve(session: "Session", port: int, browser: bool) -> None:
+    import threading
+    import webbrowser
+
+    from grader.desk.server import serve
+
+    def ready(address: str) -> None:
+        say(f"The marking page is at {address}", bold=True)
+        say("Every action is saved at once. Press Ctrl-C here when you are done.")
+        if browser:
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+
+    serve(session, port, ready)
+    say("Bringing the reports up to date…")
+    session.news = ""
+    session.update()
+    if session.news:
+        say(session.news.rstrip())

@@ -1,0 +1,1 @@
+"""`grade mark`: the local page, and the spreadsheet, through which TAs make their decisions."""
