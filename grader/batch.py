@@ -112,7 +112,9 @@ def grade_inbox(batch: Batch, job: Job, progress: Callable[[int, int], None]) ->
                 output.term,
                 str(job.inbox),
                 options,
-                previous.basis if previous and kept else basis(course, reference, output.term, decisions),
+                previous.basis
+                if previous and kept
+                else basis(course, reference, output.term, options.roster, decisions),
                 "none" if previous and kept and previous.confinement == "none" else marker.tier,
                 sorted([*kept, *records], key=lambda made: (made.student.id.casefold(), made.student.id)),
                 intake.unassigned,
@@ -128,10 +130,13 @@ def grade_inbox(batch: Batch, job: Job, progress: Callable[[int, int], None]) ->
 
 
 def _with_roster(batch: Batch, job: Job, previous: Run | None, store: Store) -> Options:
-    """A roster that was named once holds for later runs."""
+    """A roster that was named once holds for later runs, and is never dropped unasked."""
     noted = store.read().get(RosterFile)
-    last = previous.options.roster if previous else noted.path if noted else None
-    roster = batch.options.roster or (last if last and Path(last).exists() else find_roster(batch.course, job))
+    last = previous.options.roster if previous and previous.inbox == str(job.inbox) else None
+    still_there = last if last and Path(last).exists() else None
+    roster = batch.options.roster or still_there or find_roster(batch.course, job)
+    if not roster and (roster := last or (noted.path if noted else None)) and not Path(roster).exists():
+        raise Refusal(f"{job.sheet} was graded with the roster {roster}, which is gone. Name it with --roster.")
     return structs.replace(batch.options, roster=str(Path(roster).resolve()) if roster else None)
 
 

@@ -37,7 +37,8 @@ class Graded:
     def is_current(self, decisions: Decisions) -> bool:
         """Not if the ids have since been fixed by another run, in which they may be other people's."""
         has_other_ids = bool(pinned(decisions) and pins(self._identities, None, decisions))
-        return not has_other_ids and self.run.basis == basis(self.course, self.reference, self.run.term, decisions)
+        now = basis(self.course, self.reference, self.run.term, self.run.options.roster, decisions)
+        return not has_other_ids and self.run.basis == now
 
     def decide(self, changes: Changes, seen: Decisions, expected: Mapping[Slot, int] | None = None) -> dict[Slot, int]:
         """Fails if a slot is no longer as `seen`, or `expected`. The first decision also fixes who has which id."""
@@ -78,7 +79,9 @@ def open_graded(course: Course, job: Job) -> Graded:
     reference = load_reference(course.sheet_folder(job.sheet))
     graded = Graded(course, job, reference, output, course.store(job.sheet, output.term), run)
     if not graded.is_current(graded.store.read()):
-        raise NotGraded("The sheet, its deadline or whose work counts has changed. Run `grade batch` again.")
+        raise NotGraded(
+            "The sheet, its deadline, the roster or whose work counts has changed. Run `grade batch` again."
+        )
     return graded
 
 

@@ -47,11 +47,9 @@ def plan_jobs(course: Course, inbox: Path, sheet: str | None, out: Path | None) 
 
 
 def find_roster(course: Course, job: Job) -> Path | None:
-    """A file named `roster` in the inbox, or beside it within the course."""
-    beside = [job.inbox.parent] * (
-        job.inbox.parent.is_relative_to(course.folder) or job.out.parent.name == job.inbox.parent.name
-    )
-    for folder in [job.inbox, *beside]:
+    """A file named `roster` in the inbox, or beside one that is in the course or named after its sheet."""
+    is_course_folder = job.inbox.parent.is_relative_to(course.folder) or job.inbox.name == job.sheet
+    for folder in [job.inbox, job.inbox.parent] if is_course_folder else [job.inbox]:
         found = [path for path in _entries(folder) if _ROSTER.fullmatch(path.name) and not path.is_symlink()]
         if len(found) > 1:
             raise Refusal(f"{folder} holds both {found[0].name} and {found[1].name}. Name one with --roster.")

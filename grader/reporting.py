@@ -68,9 +68,10 @@ class Reporter:
         return book
 
 
-def basis(course: Course, reference: Reference, term: str, decisions: Decisions) -> str:
+def basis(course: Course, reference: Reference, term: str, roster: str | None, decisions: Decisions) -> str:
     """Changes whenever records made before would no longer be the ones that a batch makes."""
     sheet = reference.sheet
     decided = sorted(repr(item) for item in decisions.current.items() if isinstance(item[1], NEED_REGRADE))
     parts = [(exercise.name, exercise.points) for exercise in sheet.exercises] + [(p.name, 0) for p in sheet.written]
-    return digest(course.deadline(sheet.name, term), course.settings.staff, parts, *decided)
+    listed = Path(roster).read_bytes() if roster and Path(roster).is_file() else None
+    return digest(course.deadline(sheet.name, term), course.settings.staff, listed, parts, *decided)

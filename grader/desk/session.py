@@ -9,7 +9,7 @@ from grader.records import RUN, read_run
 from grader.refusal import Refusal
 from grader.sheet.loading import load_reference
 
-_QUIET_SECONDS = 10
+_QUIET_SECONDS = 60
 
 
 class Session:
@@ -36,7 +36,7 @@ class Session:
             return self._state
 
     def changed(self) -> None:
-        """The reports follow once the TA pauses, so that writing them never holds up a key."""
+        """The reports follow once the TA takes a break, since writing them would slow the keys down."""
         with self._reading:
             if self._timer:
                 self._timer.cancel()

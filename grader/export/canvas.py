@@ -15,7 +15,7 @@ def fill_canvas(table: Table, sheet: Sheet, marks: Marks, title: str | None) -> 
     column = _column(table, sheet, title)
     rows = {n: list(row) for n, row in table.rows.items()}
     most = next((row[column] for row in rows.values() if row[0].lower().startswith("points possible")), "")
-    matched, notes = match_rows(table, marks)
+    matched, notes = match_rows(table, marks, "canvas")
     filled = 0
     for n, (student, entry) in matched.items():
         old, new = rows[n][column], decimal(marks.points(entry, number(most)), most)

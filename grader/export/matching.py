@@ -39,7 +39,7 @@ class Marks:
         return entry.score * most / (entry.max_score or 1)
 
 
-def match_rows(table: Table, marks: Marks) -> tuple[dict[int, tuple[Student, Entry]], list[str]]:
+def match_rows(table: Table, marks: Marks, lms: str) -> tuple[dict[int, tuple[Student, Entry]], list[str]]:
     """By row number, with a note on those matched by name alone. No total is dropped or shares a row unasked."""
     rows = class_rows(table)
     numbers = {row: number for number, row in rows.items()}
@@ -47,8 +47,12 @@ def match_rows(table: Table, marks: Marks) -> tuple[dict[int, tuple[Student, Ent
     matched: dict[int, tuple[Student, Entry]] = {}
     by_name, lost = [], []
     for student, entry in marks.students:
-        found = _by_handles(student, roster)
-        if not found and len(found := roster.with_name(student.name)) == 1:
+        found = _by_lms(student, roster, lms)
+        if (
+            found is None
+            and not (found := _by_handles(student, roster))
+            and len(found := roster.with_name(student.name)) == 1
+        ):
             by_name.append(student.id)
         if len(found) != 1:
             lost.append(student.id)
@@ -71,13 +75,20 @@ def decimal(points: float, like: str) -> str:
     return f"{round(points, 2):g}".replace(".", "," if "," in like else ".")
 
 
+def _by_lms(student: Student, roster: Roster, lms: str) -> list[Row] | None:
+    """Work that came through this LMS belongs to its number there, whatever name is typed in it."""
+    numbers = [handle.removeprefix(f"{lms}:") for handle in student.handles if handle.startswith(f"{lms}:")]
+    if not numbers:
+        return None
+    return [row for row in roster.rows if (row.participant or next(iter(row.keys), "")) in numbers]
+
+
 def _by_handles(student: Student, roster: Roster) -> list[Row]:
     """An id may be another system's, so it counts only if the name does not contradict it."""
     handles = [handle.partition(":") for handle in student.handles]
-    keys = [value for kind, _, value in handles if kind in ("canvas", "blackboard", "key")]
+    keys = [value for kind, _, value in handles if kind in ("blackboard", "key")]
     by_address = [row for kind, _, value in handles if kind == "mail" for row in roster.with_address(value)]
-    by_number = [row for kind, _, value in handles if kind == "moodle" for row in roster.with_participant(value)]
-    for found in [by_number, *map(roster.with_key, keys)]:
+    for found in map(roster.with_key, keys):
         if fitting := [row for row in found if may_be_same(row.name, student.name)]:
             return fitting
     by_id = [row for row in roster.with_key(student.id) if may_be_same(row.name, student.name)]

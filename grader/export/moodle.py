@@ -24,7 +24,7 @@ def fill_moodle(table: Table, marks: Marks, reports: Path) -> Filled:
     if handed_in and handed_in.isdisjoint(participants):
         raise Refusal(f"{table.path} is another assignment's worksheet: its participants have other numbers.")
     rows = {n: list(row) for n, row in table.rows.items()}
-    matched, notes = match_rows(table, marks)
+    matched, notes = match_rows(table, marks, "moodle")
     feedback = io.BytesIO()
     with zipfile.ZipFile(feedback, "w", zipfile.ZIP_DEFLATED) as archive:
         for n, (student, entry) in matched.items():

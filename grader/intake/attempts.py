@@ -48,7 +48,7 @@ def combine(deliveries: list[Delivery], terms: Terms) -> tuple[Files, Receipt]:
     ordered = sorted(
         deliveries, key=lambda d: (bool(d.is_late), (t := terms.time(d)) is not None, t or 0, d.sequence, d.path)
     )
-    copies = _copies(ordered)
+    copies = _copies(ordered, terms)
     distinct = [d for d in ordered if d.files and d.path not in copies]
     code = [d for d in distinct if d.programs] or distinct
     chosen = next((d for d in code if terms.choice and d.key == terms.choice.attempt), None)
@@ -61,6 +61,8 @@ def combine(deliveries: list[Delivery], terms: Terms) -> tuple[Files, Receipt]:
             flags.append(f"{extra.path} came late. Its files are attached, without a penalty.")
     if main:
         flags += _concerns(main, code, eligible, chosen, terms)
+        earlier = [d for d in ordered if d.is_copy and d.time and terms.days_late(d) < terms.days_late(main)]
+        flags += [f"{copy.path} says that the same files were sent earlier. That was not counted." for copy in earlier]
     used = set(files.values())
 
     def listed(delivery: Delivery) -> Attempt:
@@ -87,16 +89,20 @@ def combine(deliveries: list[Delivery], terms: Terms) -> tuple[Files, Receipt]:
     )
 
 
-def _copies(ordered: list[Delivery]) -> set[str]:
+def _copies(ordered: list[Delivery], terms: Terms) -> set[str]:
     """The paths of mails saved twice, forwarded as well as received, or whose attachments were also saved by hand."""
+
+    def repeats(delivery: Delivery, other: Delivery) -> bool:
+        if other.key == delivery.key or not delivery.is_part_of(other):
+            return other.key == delivery.key
+        if delivery.forward and delivery.time:
+            # A student may have sent the same files again, late, to the other TA.
+            return terms.days_late(other) <= terms.days_late(delivery)
+        return delivery.time is None
+
     copies, originals = set(), list[Delivery]()
     for delivery in sorted(ordered, key=lambda d: (d.is_copy, d.time is None, d.forward is not None, -len(d.files))):
-        contents = {file.digest for file in delivery.files.values()}
-        is_second_hand = delivery.time is None or delivery.forward is not None
-        if delivery.is_copy or any(
-            other.key == delivery.key or (is_second_hand and contents <= {file.digest for file in other.files.values()})
-            for other in originals
-        ):
+        if delivery.is_copy or any(repeats(delivery, other) for other in originals):
             copies.add(delivery.path)
         else:
             originals.append(delivery)
@@ -135,33 +141,27 @@ def _concerns(
     if terms.choice:
         new = [d.path for d in code if d.key not in terms.choice.among]
         flags += [f"{path} came in after a TA chose which attempt counts." for path in new]
-    if not chosen and len(eligible) > 1 and any(d.time is None and not d.sequence for d in eligible):
+    if not chosen and len(code) > 1 and any(d.time is None and not d.sequence for d in eligible):
         flags.append(f"It is not known which attempt is the last. {main.path} was graded.")
     if not chosen and code[-1] not in eligible and not _answers(main.files, terms.sheet):
         flags.append(f"{main.path} was in time but has no answers, and {code[-1].path} came late.")
-    if (
-        main.is_late
-        and not main.time
-        and (terms.extension or (terms.deadline and terms.deadline.penalty_percent_per_day))
-    ):
+    days_matter = terms.extension or (terms.deadline and terms.deadline.penalty_percent_per_day)
+    if main.is_late and not main.time and days_matter:
         counted = "within the extension" if terms.extension else "one day late"
         flags.append(f"The LMS says that it was late, but not by how much. It was counted as {counted}.")
-    if (
-        main.forward
-        and not main.is_trusted
-        and terms.days_late(replace(main, time=main.forward.time)) > terms.days_late(main)
-    ):
+    if main.forward and not main.is_trusted and terms.days_late(_as_forwarded(main)) > terms.days_late(main):
         flags.append(f"Its time rests on the word of {main.forward.address}, who forwarded it after the deadline.")
     return flags
 
 
 def _is_untimed(delivery: Delivery, terms: Terms) -> bool:
-    was_forwarded_in_time = (
-        delivery.forward
-        and delivery.forward.time
-        and not terms.days_late(replace(delivery, time=delivery.forward.time))
-    )
-    return delivery.time is None and delivery.is_late is None and not was_forwarded_in_time
+    """A mail that was forwarded in time was sent in time, whenever that was."""
+    latest = _as_forwarded(delivery)
+    return delivery.time is None and delivery.is_late is None and not (latest.time and not terms.days_late(latest))
+
+
+def _as_forwarded(delivery: Delivery) -> Delivery:
+    return replace(delivery, time=delivery.forward.time) if delivery.forward else delivery
 
 
 def _is_replaced(name: str, file: File, later: Delivery, sheet: Sheet) -> bool:

@@ -31,6 +31,7 @@ class Delivery:
     """`source` says who sent it, as `kind:value`; the kind `file` is for a name that anybody might have used.
 
     `label` is the id that its sender gets if nothing better is known, and `name` is the mail's or the LMS's.
+    `forward` is the mail that passed it on, `is_trusted` unless that is a stranger's. One that `is_copy` never counts.
     """
 
     path: str
@@ -66,7 +67,12 @@ class Delivery:
         """It stays the same when the inbox is moved, or the same attachment is saved under another number."""
         if self.kind == "file":
             return self.content
-        return digest(self.source, self.content, self.envelope and (self.envelope.message_id or self.time))
+        when = self.envelope.message_id if self.envelope and self.envelope.message_id else self.time
+        # Moodle's time is known only with its worksheet, which may be added later.
+        return digest(self.source, self.content, self.kind != "moodle" and when, self.sequence)
+
+    def is_part_of(self, other: "Delivery") -> bool:
+        return {file.digest for file in self.files.values()} <= {file.digest for file in other.files.values()}
 
     @property
     def programs(self) -> dict[str, File]:

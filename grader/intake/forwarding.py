@@ -59,6 +59,8 @@ def mail_deliveries(mail: Mail, senders: Senders, cover: Envelope | None = None)
         envelope, cover = quoted, cover or envelope
     elif quoted and files and quoted.address != envelope.address and senders.roster.with_address(quoted.address):
         flags.append(f"{mail.path} forwards a mail from {quoted.address}, and was credited to the one who sent it on.")
+    elif quoted and files and not quoted.address and not senders.roster.with_address(envelope.address):
+        flags.append(f"{mail.path} is forwarded, but does not say from which address. Check its owner and its time.")
     yield Delivery(
         mail.path,
         f"mail:{envelope.address}" if envelope.address else f"nobody:{digest(*(f.digest for f in files.values()))}",
@@ -79,6 +81,9 @@ def _is_passed_on(outer: Envelope, quoted: Envelope, senders: Senders) -> bool:
     """A student who forwards their own mail, or the TA's announcement, is handing in now."""
     if senders.roster.with_address(outer.address) or quoted.address == outer.address:
         return False
-    if outer.address in senders.staff or senders.roster.with_address(quoted.address):
+    is_listed = senders.roster.with_address(quoted.address) or (
+        not quoted.address and senders.roster.with_name(quoted.name)
+    )
+    if outer.address in senders.staff or is_listed:
         return True
     return bool(quoted.address) and quoted.address not in {*senders.staff, *outer.recipients}

@@ -15,7 +15,7 @@ from grader.intake.times import readings
 from grader.intake.tree import Envelope, safe_name
 from grader.text import clip, printable
 
-_BODY_LENGTH = 20_000
+_BODY_LENGTH = 100_000
 _LOGO_BYTES = 15_000
 _CLOUD = re.compile(
     r"https?://[\w.-]{0,80}(?:drive\.google|docs\.google|colab\.research|dropbox|1drv|onedrive|sharepoint|icloud"

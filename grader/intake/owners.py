@@ -10,6 +10,7 @@ from grader.intake.roster import Roster, Row
 from grader.marks.decisions import Decisions, Owner
 
 LMS = ("canvas", "moodle", "blackboard")
+_BY_THE_LMS = "the name in the LMS"
 
 
 @dataclass(eq=False)
@@ -113,7 +114,7 @@ def _match_lms(delivery: Delivery, roster: Roster) -> _Match:
         return _Match(by_id)
     by_name = roster.with_name(delivery.name)
     if len(by_name) == 1:
-        return _Match(by_name, f"the name in {delivery.kind.title()}")
+        return _Match(by_name, _BY_THE_LMS)
     match = _match_claims(delivery, roster, False)
     return _Match(by_name, doubt=f"“{delivery.name}” fits more than one student.") if by_name and match.doubt else match
 
@@ -148,25 +149,28 @@ def _weigh_claims(person: Person, claimed: list[tuple[Delivery, str]]) -> list[D
     def origin(delivery: Delivery) -> str:
         return delivery.source if delivery.is_trusted or not delivery.forward else f"via:{delivery.forward.address}"
 
-    def are_rivals(one: Delivery, other: Delivery) -> bool:
+    def are_rivals(one: Delivery, other: Delivery, claim: str) -> bool:
         if origin(one) == origin(other) or not (one.files and other.files):
             return False
-        if one.kind in LMS:
+        if claim == _BY_THE_LMS:
             return one.kind == other.kind
-        is_copy = {file.digest for file in one.files.values()} <= {file.digest for file in other.files.values()}
-        return not is_copy and (one.envelope is not None or bool(one.programs and other.programs))
+        return not one.is_part_of(other) and (
+            one.kind not in ("file", "place") or bool(one.programs and other.programs)
+        )
 
     everything, sure = [*person.deliveries, *(delivery for delivery, _ in claimed)], list(person.deliveries)
     doubts = []
     for delivery, claim in claimed:
-        if rival := next((other for other in everything if are_rivals(delivery, other)), None):
+        if rival := next((other for other in everything if are_rivals(delivery, other, claim)), None):
             whose = person.row.id if person.row else delivery.sender
             doubts.append(Doubt(delivery, f"By {claim} it is {whose}'s, but so is {rival.path}.", (person,)))
+        elif claim == _BY_THE_LMS:
+            person.deliveries.append(delivery)
         else:
             # A copy of work that is there already must not bring an older attempt back, nor move its time.
-            is_copy = delivery.kind not in LMS and any(other.programs for other in sure) and bool(delivery.programs)
+            is_copy = bool(delivery.files) and any(map(delivery.is_part_of, sure))
             person.deliveries.append(replace(delivery, is_copy=is_copy))
-            person.notes += [f"{delivery.path} was matched by {claim}."] * (delivery.kind not in LMS)
+            person.notes.append(f"{delivery.path} was matched by {claim}.")
     return doubts
 
 

@@ -36,14 +36,12 @@ def sort_inbox(inbox: Folder, senders: Senders, sheet: str, is_file: bool) -> It
     """An archive that is the whole inbox holds the class, perhaps inside one more folder."""
     nodes = inbox.children
     while len(kept := _kept(nodes)) == 1 and isinstance(only := kept[0], Folder):
-        inner = _kept(only.children)
-        is_class = len(inner) > 1 and all(isinstance(node, Folder) and _holds_program(node) for node in inner)
-        is_wrapper = nodes is not inbox.children and (is_class or is_common(only.name, sheet))
-        if not (
-            (is_file and (nodes is inbox.children or only.name in inbox.name))
-            or is_wrapper
-            or (only.is_archive and is_class)
-        ):
+        works = [node for node in only.children if _holds_program(node)]
+        if nodes is inbox.children:
+            is_wrapper = is_file or (only.is_archive and len(works) > 1 and all(isinstance(n, Folder) for n in works))
+        else:
+            is_wrapper = len(works) > 1 or is_common(only.name, sheet)
+        if not is_wrapper:
             break
         yield from (node for node in nodes if isinstance(node, Skipped))
         nodes = only.children
@@ -70,19 +68,20 @@ def _sort(nodes: tuple[Node, ...], senders: Senders, sheet: str) -> Iterator[Del
 
 def _is_collection(folder: Folder, roster: Roster, sheet: str) -> bool:
     """Whether a subfolder or an archive holds several students' work, as against one's."""
-    if roster.with_key(folder.name) or roster.with_name(folder.name):
+    if roster.with_key(folder.name) or roster.with_name(folder.name) or roster.mentioned(folder.name):
         return False
     nodes = _kept(folder.children)
     from_lms = [node for node in nodes if _lms_name(node)]
     if 2 * len(from_lms) > len(nodes) and any(_holds_program(node) or is_document(node.name) for node in from_lms):
         return True
     senders = {mail.envelope.address for mail in mails_in(nodes)}
-    listed = {row for node in nodes for row in roster.with_key(_stem(node)) or roster.with_name(_stem(node))}
+    stems = [_stem(node) for node in nodes if _holds_program(node)]
+    listed = {row for name in stems for row in roster.with_key(name) or roster.with_name(name)}
     if len(senders) > 1 or len(listed) > 1:
         return True
-    if not _COLLECTIONS.isdisjoint(title := words(folder.name)) and is_common(
-        " ".join({*title, "work"} - _COLLECTIONS), sheet
-    ):
+    title = set(words(folder.name))
+    rest = " ".join(title - _COLLECTIONS)
+    if title & _COLLECTIONS and (not rest.strip("0123456789 ") or is_common(rest, sheet)):
         return True
     if len(nodes) == 1 and isinstance(nodes[0], Folder):
         return _is_collection(nodes[0], roster, sheet)

@@ -102,7 +102,7 @@ def test_no_total_lands_in_a_doubtful_place(inbox, table, students, text, cause)
 
 
 def test_totals_are_scaled_on_request_and_a_bonus_is_not_skipped(inbox, table):
-    graded, ada = opened(inbox), Student("101", "exampleada", handles=("canvas:101",))
+    graded, ada = opened(inbox), Student("101", "Ben Müller", handles=("canvas:101",))
     filled = fill_canvas(read_class_table(table(CANVAS)), graded.reference.sheet, totals(inbox, ada, scale=True), "7")
     assert rows(filled.files["canvas.csv"])[3][4] == "3.5"
     worksheet = read_class_table(table(MOODLE))

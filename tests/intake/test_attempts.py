@@ -39,6 +39,8 @@ def test_the_last_code_in_time_counts_with_the_pdf(take):
 
 def test_going_back_to_the_first_version_counts(take):
     assert take(mails(*[(-9 + n, {"toy.ipynb": work(tag)}) for n, tag in enumerate("aba")])).text("ada") == work("a")
+    attempts = {f"Toy_ada_attempt_2027-01-0{n}-12-00-00_toy.ipynb": work(tag) for n, tag in enumerate("aba", 1)}
+    assert take(attempts).text("ada") == work("a")
 
 
 @pytest.mark.parametrize("helper", ["x = {}", ANSWERS["fit"] + "  # {}"])

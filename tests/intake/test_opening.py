@@ -68,6 +68,8 @@ def test_every_kind_of_inbox_gives_the_same_submissions(take, kind):
 def test_the_inbox_may_be_one_archive(take, inside):
     files = {inside + name: content for name, content in FOLDERS.items()}
     assert list(take({"toy.zip": zipped(files)}, only="toy.zip").files) == ["ada", "ben"]
+    flat = {f"{inside}{id}.ipynb": work() for id in ("ada", "ben")}
+    assert list(take({"toy.zip": zipped(flat)}, only="toy.zip").files) == ["ada", "ben"]
 
 
 def test_each_subfolder_or_file_is_one_student(take):

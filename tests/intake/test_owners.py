@@ -54,6 +54,7 @@ def test_a_doubtful_match_is_never_guessed(take, sender, signed, suggested):
         {"2.eml": sent(f"Ada Example <{PRIVATE}>", "junk", -1)},
         {"2.eml": sent(PRIVATE, "junk", -1, name="Ada Example", email=ADA)},
         {"toy (1).ipynb": work("junk", name="Ada Example")},
+        {"Toy_stranger_attempt_2027-01-15-11-00-00_toy.ipynb": work("junk", name="Ada Example")},
         {"2.eml": eml(PRIVATE, {"x": message(ADA, {"toy.ipynb": work("junk")}, -2)}, -1)},
     ],
 )
@@ -189,3 +190,29 @@ def test_a_file_name_keeps_its_id_unless_another_student_has_signed(take):
     assert list(take({"anna.ipynb": work("2", name="Anna Adler")}, **rules).files) == ["anna"]
     assert list(take({"anna.ipynb": work("3", name="Anna Berg")}, **rules).files) == ["anna-2"]
     assert list(take({"bob.ipynb": work("1", name="Anna Adler")}, **rules).files) == ["bob"]
+
+
+def test_a_second_mail_from_an_address_whose_first_was_settled_is_not_taken_for_a_copy(take):
+    files = {"1.eml": sent(PRIVATE, "first")}
+    first = take(files, ROSTER)
+    decided = {slot(Owner, subject=first.intake.unassigned[0].key): Owner(first["ada"].student.handles)}
+    assert take(files | {"2.eml": sent(PRIVATE, "second", -1, name="Ada Example")}, ROSTER, decided).text(
+        "ada"
+    ) == work("second", name="Ada Example")
+
+
+def test_a_forward_in_time_beats_the_same_files_sent_again_late(take):
+    files = {
+        "fwd.eml": eml(OTHER_TA, {"toy.ipynb": work()}, 40, "Fwd: Toy", QUOTES["Gmail"]),
+        "2.eml": sent(ADA, "", 30),
+    }
+    assert take(files, staff=(OTHER_TA,))["ada"].receipt.days_late == 0
+    assert "were sent earlier" in take(files).flags("ada")
+
+
+def test_a_forward_in_html_with_only_a_name_is_matched(take):
+    mail = message(OTHER_TA, hours=30, subject="FW: Toy")
+    mail.set_content("<p><b>From:</b> Example, Ada<br>\n<b>Sent:</b> 14/01/2027 12:00<br></p>", subtype="html")
+    mail.add_attachment(work().encode(), "application", "json", filename="toy.ipynb")
+    assert take({"1.eml": mail.as_bytes()}, ROSTER)["ada"].receipt.time == DUE - timedelta(hours=24)
+    assert "does not say from which address" in take({"1.eml": mail.as_bytes()}).flags("tutor")

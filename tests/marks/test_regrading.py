@@ -44,6 +44,11 @@ def test_marks_survive_shifted_names_a_roster_and_the_loss_of_the_reports(course
     files = {file["path"]: file["outcome"] for file in json.loads((out / "results.json").read_bytes())["files"]}
     assert files == {"1.eml/toy.ipynb": "graded", "2.eml/toy.ipynb": "superseded", "toy (1).ipynb": "graded"}
 
+    (tmp_path / "class.csv").write_text(ROSTER.replace("ada@", "ada.example@"))
+    assert "the roster" in refused("send", inbox)
+    (tmp_path / "class.csv").unlink()
+    assert "--roster" in refused("batch", inbox)
+
     example = shutil.copytree(inbox, course / "submissions/example/toy")
     run("batch", example.parent)
     assert marks(course / "reports/example/toy") == {}
