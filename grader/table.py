@@ -18,7 +18,7 @@ MAX_ROWS = 200_000
 _MAX_COLUMNS = 1_000
 _TITLE_ROWS = 30
 _FORMULA = ("=", "+", "-", "@")
-_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)")
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d\d?)?")
 
 Rows = list[list[str]]
 

@@ -60,6 +60,8 @@ def read_marks(state: State, path: Path) -> Import:
         if not (row["score"] or row["comment"]):
             continue
         try:
+            if table.separator == "," and row["score"].isdigit() and row["comment"].isdigit():
+                raise Refusal("a decimal comma seems to have split the score. Write it with a point.")
             record, part = _student(row["student"], students), _part(row["part"], state)
             place = slot(WrittenMark, record.student.id, part.name)
             old = state.decisions.get(WrittenMark, record.student.id, part.name)

@@ -48,12 +48,10 @@ def match_rows(table: Table, marks: Marks, lms: str) -> tuple[dict[int, tuple[St
     by_name, lost = [], []
     for student, entry in marks.students:
         found = _by_lms(student, roster, lms)
-        if (
-            found is None
-            and not (found := _by_handles(student, roster))
-            and len(found := roster.with_name(student.name)) == 1
-        ):
-            by_name.append(student.id)
+        if found is None:
+            found = _by_handles(student, roster)
+            if not found and len(found := roster.with_name(student.name)) == 1:
+                by_name.append(student.id)
         if len(found) != 1:
             lost.append(student.id)
         elif (other := matched.setdefault(numbers[found[0]], (student, entry))[0]) is not student:

@@ -4,9 +4,10 @@ import base64
 import csv
 import io
 import json
+import re
 import shutil
 from http.client import HTTPConnection
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 from PIL import Image
 
@@ -17,7 +18,7 @@ from tests.support import ANSWERS, ROOT, cells, notebook, students, text_cell, w
 
 
 def settle(page):
-    page.wait_for_selector("body:not([data-busy])")
+    page.wait_for_function("() => !('busy' in document.body.dataset)")
 
 
 def press(page, keys):
@@ -137,6 +138,13 @@ def test_everything_that_waits_for_a_person_is_settled_on_the_page(course, serve
     inbox = graded_class(course, MAILS | more)
     server = serve(inbox)
     page = tab(f"{server.address}inbox")
+    links = [server.address]
+    for link in links:
+        response = page.request.get(link)
+        assert response.status == 200, link
+        found = re.findall(r'href="(/[^"]+)"', response.body().decode(errors="replace"))
+        links += sorted({urljoin(link, path) for path in found} - set(links))
+    assert {link.split("/")[4] for link in links} >= {"report", "work", "delivery", "file", "student", "exercise"}
     for whose in [code("kim1"), "ignore"]:
         page.locator("select").first.select_option(whose)
         click(page, "Save")
