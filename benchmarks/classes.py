@@ -1,4 +1,4 @@
-"""Generated classes of made-up students. No two share a code cell, and most make mistakes."""
+"""Generated classes of made-up students. No two share a function, and most make mistakes."""
 
 import ast
 import builtins
@@ -74,7 +74,7 @@ def generate(sheet: str, size: int, seed: int = 0) -> Class:
         answers = {}
         for name, (right, wrong) in choices.items():
             code = rng.choice(wrong if wrong and rng.random() < MISTAKE_RATE else right)
-            answers[name] = code.replace("\n", f"\n    # attempt {rng.randrange(10**6)}\n", 1)
+            answers[name] = _renamed(code, f"_{number}")
         plots = [PLOT.format(points=50 + number)] * (sheet == "light" and number % 2)
         students.append(Student(f"s{number:04}", answers, given + plots))
     return Class(reference, key, students)
@@ -107,6 +107,19 @@ def _typed(function, name):
     node.name, node.decorator_list = name, []
     node.body = node.body[1:] if ast.get_docstring(node) else node.body
     return ast.unparse(node)
+
+
+def _renamed(code, suffix):
+    """With parameters and variables of the student's own, so that no cache of lines is flattered."""
+    [function] = ast.parse(code).body
+    nodes = list(ast.walk(function)) if isinstance(function, ast.FunctionDef) else []
+    own = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    own |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    for node in nodes:
+        field = "arg" if isinstance(node, ast.arg) else "id"
+        if getattr(node, field, None) in own:
+            setattr(node, field, getattr(node, field) + suffix)
+    return ast.unparse(function)
 
 
 def _free_names(function):

@@ -5,6 +5,7 @@ import hashlib
 import inspect
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from types import NoneType
 
 import numpy as np
@@ -15,7 +16,7 @@ from grader.sheet.loading import blame_author, location
 from grader.sheet.outline import Exercise, Sheet
 from grader.sheet.probing import Implementation, Trusted, Wrong
 from grader.sheet.reference import Mistake, Reference, Solution
-from grader.values import Function, Opaque, Value, describe, plain
+from grader.values import Function, Opaque, Value, describe, plain, weight
 from grader.wire import pack
 
 PUBLIC_SEED = "public"
@@ -27,6 +28,10 @@ class KeyCase:
     public: bool
     inputs: dict[str, Value]
     expected: Value
+
+    @cached_property
+    def weight(self) -> int:
+        return weight(self.inputs)
 
 
 @dataclass(frozen=True)

@@ -120,11 +120,12 @@ class Renew(Message, frozen=True):
 
 
 class Begin(Struct, frozen=True, array_like=True):
-    """Comes with the first call of a case."""
+    """Comes with the first call of a case. The first case of a run `resets` the random generators."""
 
     forbid: tuple[str, ...]
     memory_mb: float
-    is_public: bool = False
+    resets: bool = True
+    checks_inputs: bool = False
     # These names now stand for the handles 0, 1, 2, ...
     lent: tuple[str, ...] = ()
 
@@ -136,6 +137,12 @@ class Call(Message, frozen=True):
     arguments: Packed
     instrument: Line = ""
     begin: Begin | None = None
+
+
+class Series(Message, frozen=True):
+    """Answer each of these in turn, up to the first that fails. That saves waiting for each other in between."""
+
+    calls: tuple[Call, ...]
 
 
 class Reply(Message, frozen=True):
@@ -152,5 +159,5 @@ class Dying(Message, frozen=True):
     reason: Line
 
 
-ToWorker: TypeAlias = File | Load | Renew | Call | Reply
+ToWorker: TypeAlias = File | Load | Renew | Call | Series | Reply
 FromWorker: TypeAlias = Wants | Running | Loaded | Ready | Call | Reply | Dying

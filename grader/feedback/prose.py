@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from html import escape as html_escape
 from typing import Any
 
 import nh3
@@ -26,7 +27,9 @@ _SPACING = {
 }
 _EMBEDDED_IMAGE = re.compile(r"data:image/(png|jpeg|gif|webp);base64,")
 _STYLES = {Comment: "c", String: "s", Keyword: "k", Operator.Word: "k", Number: "n", Name.Function: "f"}
-_LEXER = PythonLexer(stripnl=False, ensurenl=False)
+_LEXER = PythonLexer()
+# A line, or the lines that a long string joins. Most appear twice in a report, and many in every report.
+_PIECE = re.compile(r"((?:\"{3}[\s\S]*?\"{3}|'{3}[\s\S]*?'{3}|#.*|.)*+)\n")
 
 
 class _Renderer(IPythonRenderer):
@@ -84,16 +87,20 @@ def _markdown(text: str, attachments: dict[str, Any] | None = None) -> Markup:
 _cached_markdown = lru_cache(maxsize=512)(_markdown)
 
 
-@lru_cache(maxsize=512)
 def highlighted(code: str) -> tuple[Markup, ...]:
     """One piece of HTML for each line."""
     if len(code) > 5 * MAX_FORMATTED:
         return tuple(map(escape, code.split("\n")))
+    return tuple(line for piece in _PIECE.findall(f"{code}\n") for line in _highlighted(piece))
+
+
+@lru_cache(maxsize=4096)
+def _highlighted(piece: str) -> tuple[Markup, ...]:
     html = "".join(
-        "\n".join(f"<i class={style}>{line}</i>" for line in escape(text).split("\n"))
+        "\n".join(f"<i class={style}>{line}</i>" for line in html_escape(text).split("\n"))
         if (style := _style(token))
-        else escape(text)
-        for token, text in _LEXER.get_tokens(code)
+        else html_escape(text)
+        for _, token, text in _LEXER.get_tokens_unprocessed(piece)
     )
     return tuple(map(Markup, html.split("\n")))
 

@@ -21,16 +21,18 @@ def from_values(trial: Trial) -> str | None:
         return None
     if mistake := trial.known_mistake():
         return mistake.hint
-    if not _is_open(trial):
+    if trial.check.probe:
         return None
-    if trial.tuple_order():
-        return "The values are right, but the tuple holds them in another order than the statement gives."
     if all(outcome.value is None for outcome in trial.outcomes):
         if any(outcome.printed for outcome in trial.outcomes):
             return "It prints its result but returns nothing. Use `return`."
         return "It returns nothing. Is the `return` missing?"
     if all(outcome.value is None for outcome in trial.failures):
         return "On some cases it returns nothing: one branch has no `return`."
+    if not _is_open(trial):
+        return None
+    if trial.tuple_order():
+        return "The values are right, but the tuple holds them in another order than the statement gives."
     if isinstance(trial.outcomes[0].case.expected, tuple | dict):
         return _in_members(trial)
     return _in_numbers(trial, [(outcome.value, outcome.case.expected) for outcome in trial.outcomes])

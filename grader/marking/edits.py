@@ -110,7 +110,7 @@ def edits(code: str) -> Iterator[Edit]:
     stored = [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
     names = list(dict.fromkeys([*(parameter.arg for parameter in function.args.args), *stored]))
     parents = {child: node for node in nodes for child in ast.iter_child_nodes(node)}
-    for rule in (_exchanges, _in_calls, _in_statements, _additions):
+    for rule in (_exchanges, _regroupings, _in_calls, _in_statements, _additions):
         for node in nodes:
             for new in rule(node, text, names):
                 # The statement or call around a bare name or number tells the student which one is meant.
@@ -140,10 +140,31 @@ def _exchanges(node: ast.AST, text: Text, names: list[str]) -> Iterator[str]:
         case ast.Constant(0 | 1 as number) if type(number) is int:
             yield str(1 - number)
     match node:
-        case ast.BinOp(ast.BinOp(top, ast.Div(), first), ast.Mult(), second):
-            yield f"{operand(top)} / ({operand(first)} * {operand(second)})"
         case ast.BinOp(matrix, ast.Pow(), ast.UnaryOp(ast.USub())) | ast.BinOp(ast.Constant(1), ast.Div(), matrix):
             yield f"np.linalg.inv({text(matrix)})"
+
+
+def _regroupings(node: ast.AST, text: Text, names: list[str]) -> Iterator[str]:
+    """Each way to move one pair of brackets."""
+
+    def moved(tree: ast.expr) -> str:
+        return f"({ast.unparse(tree)})"
+
+    def on(call: ast.Call, first: ast.expr) -> ast.Call:
+        return ast.Call(call.func, [first, *call.args[1:]], call.keywords)
+
+    match node:
+        case ast.BinOp(ast.BinOp(a, first, b), second, c):
+            yield moved(ast.BinOp(a, first, ast.BinOp(b, second, c)))
+        case ast.BinOp(ast.Call(args=[a, *_]) as call, operator, b):
+            yield moved(on(call, ast.BinOp(a, operator, b)))
+        case ast.Call(args=[ast.BinOp(a, operator, b), *_]):
+            yield moved(ast.BinOp(on(node, a), operator, b))
+        case ast.Call(args=[ast.Call(args=[a, *_]) as inner, *_]):
+            yield moved(on(inner, on(node, a)))
+    match node:
+        case ast.BinOp(a, first, ast.BinOp(b, second, c)):
+            yield moved(ast.BinOp(ast.BinOp(a, first, b), second, c))
 
 
 def _in_calls(node: ast.AST, text: Text, names: list[str]) -> Iterator[str]:

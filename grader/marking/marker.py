@@ -3,6 +3,8 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
+from msgspec import structs
+
 from grader.key import Key
 from grader.marking.diagnosis import from_kinds, from_signature, from_values
 from grader.marking.follow_through import follow_through
@@ -95,15 +97,17 @@ class Marker:
             setting = Setting(sheet, program, runner.loaded, _line_counts(program, work))
             trials = self._run(runner, [e for e in exercises if _is_attempted(e, runner.loaded)])
             marks = {
-                e.name: score(trials[e.name], setting, lambda trial: self._diagnose(trial, runner))
-                if e.name in trials
-                else missing(e, setting)
-                for e in exercises
+                e.name: score(trials[e.name], setting) if e.name in trials else missing(e, setting) for e in exercises
             }
             failed = failed.difference(names) | {name for name, mark in marks.items() if mark.status != "passed"}
             for name, found in trials.items():
                 if marks[name].status not in ("passed", "forbidden"):
                     marks[name] = followed(marks[name], *follow_through(self.key, found, failed, runner))
+                mark = marks[name]
+                is_final = not (runner.loaded.skipped and mark.may_depend_on_state)
+                if mark.status not in ("passed", "forbidden") and not mark.diagnosis and is_final:
+                    hint = self._diagnose(next(trial for trial in found if trial.failures), runner)
+                    marks[name] = structs.replace(mark, diagnosis=hint and printable(hint))
         return marks, runner
 
     def _run(self, runner: Runner, exercises: list[Exercise]) -> dict[str, list[Trial]]:

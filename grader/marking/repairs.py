@@ -14,7 +14,7 @@ from grader.messages import Begin
 from grader.sandbox.remote import Conversation, Failed, Remote
 from grader.sandbox.runner import Runner
 from grader.sheet.outline import Limits
-from grader.values import Value, weight
+from grader.values import Value
 
 Inputs = dict[str, Value]
 
@@ -49,7 +49,7 @@ def find_repair(trial: Trial, runner: Runner, limits: Limits) -> str | None:
     """Only whether an experiment passes is used, so it may run after the marked cases."""
     exercise, cases = trial.exercise, trial.check.cases
     failure = trial.failures[0]
-    is_small = max(weight(case.inputs) for case in cases) <= _MAX_WEIGHT
+    is_small = max(case.weight for case in cases) <= _MAX_WEIGHT
     if trial.check.probe or trial.check.accept or exercise.is_secret or failure.stop or len(cases) < 3 or not is_small:
         return None
     session = runner.session()

@@ -2,7 +2,7 @@
 
 import builtins
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -15,7 +15,6 @@ from grader.program import Program
 from grader.result import Mark, Verdict
 from grader.sheet.outline import Exercise, Sheet
 from grader.text import clip, printable
-from grader.values import weight
 
 _UNCHECKED = "The form is right. The value is only checked when your work is marked."
 
@@ -48,7 +47,7 @@ def missing(exercise: Exercise, setting: Setting) -> Mark:
     )
 
 
-def score(trials: list[Trial], setting: Setting, diagnose: Callable[[Trial], str | None]) -> Mark:
+def score(trials: list[Trial], setting: Setting) -> Mark:
     exercise = trials[0].exercise
     public = [outcome for trial in trials for outcome in trial.outcomes if outcome.case.public]
     mark = Mark(
@@ -69,14 +68,13 @@ def score(trials: list[Trial], setting: Setting, diagnose: Callable[[Trial], str
     earned = 0 if verdict == "forbidden" else mark.score
     if trial.check.name:
         message = f"On the cases “{trial.check.name}”: {message}"
-    diagnosis = cause.text if cause else None if verdict == "forbidden" else diagnose(trial)
     return replace(
         mark,
         is_unchecked=False,
         status="partial" if earned else verdict,
         score=earned,
         message=printable(clip(message, 900)),
-        diagnosis=diagnosis and printable(diagnosis),
+        diagnosis=printable(cause.text) if cause else None,
         evidence=evidence(trial, failure) if failure.case.public else None,
         missing_package=cause.package if cause and verdict != "forbidden" else "",
         may_depend_on_state=any(each.may_depend_on_state(setting.loaded) for each in trials),
@@ -121,7 +119,7 @@ def _is_checked(trials: list[Trial]) -> bool:
 
 def _clearest(trial: Trial) -> Outcome:
     """A public failure if there is one: that which ended the run, or else the smallest."""
-    return min(trial.failures, key=lambda o: (not o.case.public, o.has_value, weight(o.case.inputs)))
+    return min(trial.failures, key=lambda o: (not o.case.public, o.has_value, o.case.weight))
 
 
 def _public(trial: Trial, outcome: Outcome, setting: Setting) -> tuple[Verdict, str, Cause | None]:

@@ -8,7 +8,7 @@ from itertools import permutations
 from grader.compare import Tolerance, choice, difference, paired
 from grader.key import Check, KeyCase, KnownMistake, observe
 from grader.messages import Begin, Loaded, Reply
-from grader.sandbox.remote import Conversation, Failed, Remote
+from grader.sandbox.remote import Conversation, Failed, Remote, ask_ahead
 from grader.sandbox.runner import Runner
 from grader.sandbox.session import Stopped
 from grader.sheet.outline import Exercise, Limits
@@ -19,6 +19,7 @@ from grader.values import Array, Function, Value, as_array, describe, weight
 Lent = dict[str, Function] | None
 
 _MAX_TUPLE_TO_REORDER = 5
+_MAX_SERIES = 100_000
 # Unlike a missing attribute or file, or too deep a recursion, these come from a function's own arithmetic.
 _PLAIN_ERRORS = {
     *"AssertionError IndexError KeyError LinAlgError NameError NotImplementedError OverflowError".split(),
@@ -26,7 +27,7 @@ _PLAIN_ERRORS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass
 class Outcome:
     """A value, or else what kept one from being given: a probe's verdict, an exception or a stop."""
 
@@ -36,6 +37,7 @@ class Outcome:
     value: Value = None
     reply: Reply | None = None
     stop: Stopped | None = None
+    overran: bool = False
     arguments: tuple[Value, ...] = ()
     printed: str = ""
     changed_inputs: bool = False
@@ -79,7 +81,7 @@ class Trial:
 
         def is_plain(outcome: Outcome) -> bool:
             error = outcome.reply and outcome.reply.error
-            return outcome.has_value or bool(error and error.builtin_type in _PLAIN_ERRORS)
+            return error.builtin_type in _PLAIN_ERRORS if error else not outcome.stop
 
         is_disturbed = any(not is_plain(outcome) and not outcome.timed_out for outcome in self.failures)
         return bool(self.failures) and (self.exercise.name in loaded.stateful or is_disturbed)
@@ -147,7 +149,7 @@ def run(trial: Trial, runner: Runner, limits: Limits, public: bool) -> Trial:
     extended = run_once(trial, runner, limits, public)
     if was_fresh or not extended.failures or extended.share >= trial.share or extended.outcomes[-1].timed_out:
         return extended
-    if not extended.may_depend_on_state(runner.loaded):
+    if not (extended.may_depend_on_state(runner.loaded) or extended.outcomes[-1].overran):
         return extended
     runner.renew()
     return run_once(trial, runner, limits, public)
@@ -160,22 +162,25 @@ def run_once(trial: Trial, runner: Runner, limits: Limits, public: bool, lent: L
     session = runner.session()
     session.begin(exercise.seconds or limits.seconds, memory_mb)
 
-    def attempt(case: KeyCase) -> Outcome:
-        talk = Conversation(session, Begin(exercise.forbid, memory_mb, case.public), lent or {})
-        outcome = judge(exercise, trial.check, case, Remote(talk, exercise.name))
-        if outcome.stop or session.overran or (outcome.reply and outcome.reply.exhausted):
-            runner.discard()
-        if not case.public:
-            return outcome
-        return replace(
-            outcome,
-            arguments=talk.arguments,
-            printed=talk.printed,
-            changed_inputs=talk.changed_inputs,
-            curves=talk.curves,
-        )
+    cases = [case for case in trial.check.cases if case.public == public]
+    begins = [Begin(exercise.forbid, memory_mb, case is cases[0], public and case is cases[-1]) for case in cases]
+    talks = [Conversation(session, begin, lent or {}) for begin in begins]
+    if not trial.check.probe and sum(case.weight for case in cases) <= _MAX_SERIES:
+        ask_ahead(talks, exercise.name, [tuple(case.inputs.values()) for case in cases])
 
-    return extend(trial, attempt, public)
+    def attempt(case: KeyCase) -> Outcome:
+        talk = talks.pop(0)
+        outcome = judge(exercise, trial.check, case, Remote(talk, exercise.name))
+        is_cut_short = not (outcome.has_value or outcome.reply) and any(later.ahead is not None for later in talks)
+        if outcome.stop or session.overran or (outcome.reply and outcome.reply.exhausted) or is_cut_short:
+            runner.discard()
+        outcome.overran = session.overran
+        if public:
+            outcome.arguments, outcome.printed = talk.arguments, talk.printed
+            outcome.changed_inputs, outcome.curves = talk.changed_inputs, talk.curves
+        return outcome
+
+    return extend(trial, attempt, public) if trial.has_values else trial
 
 
 def points(trials: list[Trial]) -> float:

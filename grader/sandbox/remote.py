@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from msgspec import structs
 
-from grader.messages import MAX_LINE, MAX_TEXT, Begin, Call, Error, Reply
+from grader.messages import MAX_LINE, MAX_TEXT, Begin, Call, Error, Reply, Series
 from grader.sandbox.rationing import Overtime, rationed
 from grader.sandbox.session import Session, Stopped
 from grader.sheet.probing import Implementation, Wrong, curves
@@ -34,6 +34,8 @@ class Conversation:
     session: Session
     begin: Begin | None
     lent: dict[str, Function] = field(default_factory=dict)
+    # If the first call is part of a series, what is left to send in its place.
+    ahead: list[Series] | None = None
     arguments: tuple[Value, ...] = ()
     printed: str = ""
     changed_inputs: bool = False
@@ -43,21 +45,26 @@ class Conversation:
     # What a function of the probe's had against its arguments. It stands if the student's code lets it through.
     _verdict: Wrong | None = None
 
-    def call(self, target: str | int, arguments: Value, instrument: str) -> Value:
+    def request(self, target: str | int, arguments: Value, instrument: str = "") -> Call:
         begin, self.begin = self.begin, None
         if begin and self.lent:
             begin = structs.replace(begin, lent=tuple(self.lent))
             self._exported += self.lent.values()
+        return Call(target, self._pack(arguments), instrument, begin)
+
+    def call(self, target: str | int, arguments: Value, instrument: str) -> Value:
+        ahead, self.ahead = self.ahead, None
         self._nesting += 1
         try:
             if self._nesting > _MAX_NESTING or len(self._exported) > _MAX_HANDLES:
                 raise Stopped("called the functions that it was given too often or too deeply")
-            self.session.send(Call(target, self._pack(arguments), instrument, begin))
-            while isinstance(message := self.session.receive(), Call):
-                self.session.send(self._serve(message))
-            if not isinstance(message, Reply):
+            for message in [self.request(target, arguments, instrument)] if ahead is None else ahead:
+                self.session.send(message)
+            while isinstance(heard := self.session.receive(), Call):
+                self.session.send(self._serve(heard))
+            if not isinstance(heard, Reply):
                 raise self.session.broken()
-            return self._outcome(message)
+            return self._outcome(heard)
         except Stopped as stop:
             raise Failed(stop=stop) from None
         finally:
@@ -108,6 +115,13 @@ class Conversation:
         except Garbled:
             pass
         raise self.session.broken()
+
+
+def ask_ahead(talks: list[Conversation], name: str, arguments: list[tuple[Value, ...]]) -> None:
+    """Makes the first conversation ask for all the calls at once, and each of them just listen for its own."""
+    calls = tuple(talk.request(name, (args, {})) for talk, args in zip(talks, arguments, strict=True))
+    for talk in talks:
+        talk.ahead = [Series(calls)] if talk is talks[0] else []
 
 
 class Remote(Implementation):

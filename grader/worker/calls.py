@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 from grader.channel import Channel
 from grader.instruments import INSTRUMENTS
-from grader.messages import MAX_TEXT, Begin, Call, Reply, ToWorker
+from grader.messages import MAX_TEXT, Begin, Call, Reply, Series, ToWorker
 from grader.values import Function, Value, plain
 from grader.wire import Packed, pack, unpack
 from grader.worker.errors import describe_error, is_exhaustion, tidy
@@ -54,8 +54,11 @@ class Calls:
 
     def serve(self) -> Reply | None:
         """Answers calls until something else arrives: the reply to a call of ours, or the order to leave."""
-        while isinstance(message := self._channel.receive(), Call):
-            self._channel.send(self._answer(message))
+        while isinstance(message := self._channel.receive(), Call | Series):
+            for call in message.calls if isinstance(message, Series) else [message]:
+                self._channel.send(reply := self._answer(call))
+                if reply.error or reply.forbidden:
+                    break
         return message if isinstance(message, Reply) else None
 
     def call_harness(self, number: int, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
@@ -81,7 +84,7 @@ class Calls:
                 outcome = self._pack(plain(self._call(call, args, kwargs)))
             finally:
                 sys.settrace(outer)
-            changed = call.begin is not None and call.begin.is_public and _changed(arguments, call.arguments)
+            changed = call.begin is not None and call.begin.checks_inputs and _changed(arguments, call.arguments)
         return Reply(
             outcome,
             describe_error(run.error) if run.error else None,
@@ -99,7 +102,8 @@ class Calls:
         if begin.memory_mb != self._memory_mb:
             self._memory_mb = begin.memory_mb
             limit_memory(begin.memory_mb)
-        reset()
+        if begin.resets:
+            reset()
 
     def _lend(self, names: tuple[str, ...]) -> None:
         for namespace, name, own in self._displaced:

@@ -23,7 +23,7 @@ _DYNAMIC = re.compile(
 _SET_ATTRIBUTE = re.compile(r"\.(\w+)(?:\[[^]\n]*])? *[-+*/]?=(?!=)")
 _IMPORTED = re.compile(r"^\s*(?:import|from) +(\w+)", re.MULTILINE)
 _READS_FILE = re.compile(r"\b(?:open|load\w*|fromfile|genfromtxt|memmap|\w*read\w*)\(")
-# What these compute does not depend on earlier calls. Their random generators are seeded before each case.
+# What these compute does not depend on earlier calls. Their random generators are seeded before each exercise.
 _STATELESS = {
     *"numpy scipy matplotlib math cmath fractions statistics random".split(),
     *"collections copy functools itertools operator typing".split(),

@@ -85,7 +85,7 @@ def prepare() -> None:
 
 
 def reset() -> None:
-    """Before each case: the same random numbers and error handling, whatever ran before."""
+    """Before each exercise: the same random numbers and error handling, whatever ran before."""
     _entropy.seed(0)
     random.seed(0)
     np.random.seed(0)

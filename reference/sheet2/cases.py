@@ -115,6 +115,7 @@ def unequal_counts(rng, low, high):
 def reports(rng):
     yield Case("the sheet's data", x=SHEET_X, y=SHEET_Y)
     yield Case("x is always 1", **pairs(rng, [0, 0, *unequal_counts(rng, 1, 6)[:2]]))
+    yield Case("x is always 0", **pairs(rng, [*unequal_counts(rng, 1, 6)[:2], 0, 0]))
     yield Case("y always equals x", **pairs(rng, unequal_counts(rng, 1, 6) * [1, 0, 0, 1]))
     yield Case("all four pairs occur", **pairs(rng, unequal_counts(rng, 1, 7)))
     yield Case("many observations", **pairs(rng, unequal_counts(rng, 8, 25)))
