@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grader.values import Array, Labelled, Value, as_array, describe
+from grader.tables import Table, line_up
+from grader.values import Array, Value, as_array, describe
 
 # An entry far below the array's largest is judged on this share of the largest, as rounding errors are.
 _FLOOR = 1e-3
@@ -16,17 +17,20 @@ class Tolerance:
     atol: float = 0.0
 
 
-def difference(actual: Value, expected: Value, tolerance: Tolerance) -> str | None:
-    """None for a match; otherwise words that complete "The function returned ..."."""
+def difference(actual: Value, expected: Value, tolerance: Tolerance, is_data: bool = False) -> str | None:
+    """None for a match; otherwise words that complete "The function returned ...".
+
+    Text is a choice, whose letter case does not matter, unless it `is_data` in a list or a table.
+    """
     if isinstance(expected, str):
         if not isinstance(actual, str):
             return _other_form(actual, expected)
-        return None if choice(actual) == choice(expected) else f"{actual[:60]!r}; expected {expected!r}"
+        is_same = actual == expected if is_data else choice(actual) == choice(expected)
+        return None if is_same else f"{actual[:60]!r}; expected {expected!r}"
     if expected is None:
         return None if actual is None else _other_form(actual, expected)
-    by_label = isinstance(expected, dict) and (isinstance(actual, dict) or not isinstance(expected, Labelled))
-    if by_label or isinstance(expected, tuple) or (wanted := as_array(expected)) is None:
-        return _member_difference(actual, expected, tolerance)
+    if by_members(actual, expected) or (wanted := as_array(expected)) is None:
+        return _member_difference(actual, expected, tolerance, is_data)
     if (got := fit(actual, wanted.shape)) is None:
         return _other_form(actual, expected)
     wrong = differing(got, wanted, tolerance)
@@ -67,9 +71,22 @@ def differing(actual: Array, expected: Array, tolerance: Tolerance) -> Array:
     return np.asarray(~close)
 
 
+def by_members(actual: Value, expected: Value) -> bool:
+    """Whether the two are compared member by member, even if they could be arrays."""
+    return isinstance(actual, dict) if isinstance(expected, Table) else isinstance(expected, tuple | dict)
+
+
 def paired(actual: Value, expected: Value) -> list[tuple[str, Value, Value]] | None:
-    """The members of two tuples, lists or dicts side by side, each under its name, if they pair up."""
+    """The members of two tuples, lists, dicts or tables side by side, each under its name, if they pair up."""
+    if isinstance(actual, Table):
+        if isinstance(expected, Table):
+            return line_up(actual, expected)
+        if isinstance(expected, dict):
+            actual = actual.as_dict()
+        elif actual.is_series:
+            [actual] = actual.data.values()
     if isinstance(expected, dict):
+        expected = expected.as_dict() if isinstance(expected, Table) else expected
         if not isinstance(actual, dict) or actual.keys() != expected.keys():
             return None
         return [(f"[{key!r}]", actual[key], member) for key, member in expected.items()]
@@ -81,16 +98,17 @@ def paired(actual: Value, expected: Value) -> list[tuple[str, Value, Value]] | N
     return [(f"[{i}]", *pair) for i, pair in enumerate(zip(members, expected, strict=True))]
 
 
-def _member_difference(actual: Value, expected: Value, tolerance: Tolerance) -> str | None:
+def _member_difference(actual: Value, expected: Value, tolerance: Tolerance, is_data: bool) -> str | None:
+    if isinstance(expected, Table) and expected.is_series and not isinstance(actual, dict):
+        [expected] = expected.data.values()
     if (pairs := paired(actual, expected)) is None:
         return _other_form(actual, expected)
     for name, got, wanted in pairs:
-        if found := difference(got, wanted, tolerance):
-            return f"a wrong member {name}: {found}"
+        if found := difference(got, wanted, tolerance, is_data or isinstance(expected, list | Table)):
+            order = " (the order of the rows counts)" * (isinstance(actual, Table) and isinstance(expected, Table))
+            return f"a wrong member {name}: {found}{order}"
     return None
 
 
 def _other_form(actual: Value, expected: Value) -> str:
-    if isinstance(expected, dict):
-        return f"{describe(actual)}; expected a dict with the keys {', '.join(map(repr, expected))}"
     return f"{describe(actual)}; expected {describe(expected)}"

@@ -4,6 +4,7 @@ from importlib import import_module
 
 import numpy as np
 
+from grader.tables import entries
 from grader.values import Value
 
 
@@ -13,11 +14,11 @@ def take_apart(value: Value) -> tuple[str, Value] | None:
     if package == "pandas" and name == "DataFrame":
         return "frame", (value.index, value.columns, [value.iloc[:, k] for k in range(value.shape[1])])
     if package == "pandas" and name == "Series":
-        return "series", (_entries(value), str(value.dtype), value.name, value.index)
+        return "series", (entries(value), str(value.dtype), value.name, value.index)
     if package == "pandas" and name.endswith("Index"):
-        return "index", (value.tolist() if name == "MultiIndex" else _entries(value), list(value.names))
+        return "index", (value.tolist() if name == "MultiIndex" else entries(value), list(value.names))
     if package == "scipy" and hasattr(value, "tocoo"):
-        return "sparse", (name, (entries := value.tocoo()).data, entries.row, entries.col, value.shape)
+        return "sparse", (name, (triples := value.tocoo()).data, triples.row, triples.col, value.shape)
     if type(value) is np.ndarray and value.dtype.kind in "UO":
         return "array", (value.tolist(), value.dtype.str)
     if type(value) is np.ndarray and value.dtype.kind in "Mm":
@@ -36,12 +37,7 @@ def put_together(kind: str, parts: Value) -> Value:
     if kind == "index":
         return pandas.Index(parts[0]).set_names(parts[1])
     if kind == "series":
-        entries, dtype, name, index = parts
-        return pandas.Series(entries, index=index, name=name).astype(dtype)
+        content, dtype, name, index = parts
+        return pandas.Series(content, index=index, name=name).astype(dtype)
     index, names, columns = parts
     return pandas.DataFrame(dict(enumerate(column.array for column in columns)), index).set_axis(names, axis=1)
-
-
-def _entries(column: Value) -> Value:
-    entries = column.to_numpy()
-    return column.to_numpy(dtype=object, na_value=None) if entries.dtype == object else entries

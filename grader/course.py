@@ -31,7 +31,10 @@ class Course:
 
     def sheet_folder(self, name: str) -> Path:
         if name not in self.sheets:
-            raise Refusal(f"There is no sheet named {name!r}. Choose one of: {', '.join(self.sheets)}.")
+            raise Refusal(
+                f"There is no sheet named {name!r}. Choose one of: {', '.join(self.sheets)}. "
+                "A sheet's folder needs a sheet.toml."
+            )
         return self.folder / "reference" / name
 
     def term(self, inbox: Path) -> str:

@@ -28,6 +28,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
+      # Add any further packages that your sheets list.
       - run: pip install tools/*.whl
       - run: grade verify
       # A new exercise is recorded in its sheet's snapshot, which has to be committed.

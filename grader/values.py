@@ -1,9 +1,10 @@
 """Plain values: what is left of a result once its container no longer matters.
 
 A plain value is None, a bool, number or string, a numeric array, a function, an `Opaque`, or a list,
-tuple or dict of plain values.
+tuple, dict or `Table` of plain values.
 """
 
+import math
 from collections.abc import Callable, Iterator, Mapping, MappingView, Set
 from dataclasses import dataclass, field
 from datetime import date
@@ -14,6 +15,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from grader.tables import Table, columns_of
 
 Value: TypeAlias = Any
 Array: TypeAlias = NDArray[Any]
@@ -37,10 +40,6 @@ class Opaque:
         if name.startswith("_") or self._fetch is None:
             raise AttributeError(name, name=name, obj=self)
         return self._fetch(name)
-
-
-class Labelled(dict[Any, Any]):
-    """A pandas frame by column, or a series by label. Against a plain array, only its order counts."""
 
 
 class Oversized(ValueError):
@@ -72,9 +71,12 @@ def plain(value: object, wrap: Callable[[Function], Function] = lambda function:
             return value
         if isinstance(value, date):
             return str(np.datetime64(value, "us"))
-        if type(value) is not np.ndarray and (labels := _labels(value)):
-            return Labelled(zip(labels, members((value[label] for label in labels), depth), strict=True))
+        if type(value) is not np.ndarray and (columns := columns_of(value)):
+            value = Table(columns)
         if hasattr(value, "toarray") and not callable(value):
+            # A probe can still multiply by a sparse matrix that is too large to fill in.
+            if math.prod(value.shape) * 8 > MAX_ARRAYS:
+                return opaque(value)
             value = value.toarray()
         if hasattr(value, "__array__") and not callable(value):
             array = np.asarray(np.where(value.mask, np.nan, value.data) if _is_masked(value) else value)
@@ -87,7 +89,7 @@ def plain(value: object, wrap: Callable[[Function], Function] = lambda function:
             array = array.astype(_WIDEST[array.dtype.kind])
             return array if array.ndim else array.item()
         if isinstance(value, Mapping):
-            return (Labelled if isinstance(value, Labelled) else dict)(
+            return (Table if isinstance(value, Table) else dict)(
                 zip(map(_key, members(value, depth)), members(value.values(), depth), strict=True)
             )
         if isinstance(value, tuple | list | range | Iterator | MappingView | Set):
@@ -97,7 +99,10 @@ def plain(value: object, wrap: Callable[[Function], Function] = lambda function:
             return tuple(items) if isinstance(value, tuple) else items
         if isinstance(value, Number):
             return _number(value)
-        return wrap(value) if callable(value) else Opaque(type(value).__name__, wrap(partial(getattr, value)))
+        return wrap(value) if callable(value) else opaque(value)
+
+    def opaque(value: object) -> Opaque:
+        return Opaque(type(value).__name__, wrap(partial(getattr, value)))
 
     return convert(value, 0)
 
@@ -106,9 +111,9 @@ def as_array(value: Value) -> Array | None:
     """The plain value as a rectangular array of numbers, if it is one."""
     if isinstance(value, np.ndarray | int | float | complex):
         return np.asarray(value)
-    if isinstance(value, Labelled):
-        columns = as_array(list(value.values()))
-        return None if columns is None else columns.T
+    if isinstance(value, Table):
+        columns = as_array(list(value.data.values()))
+        return None if columns is None else columns[0] if value.is_series else columns.T
     if not isinstance(value, list | tuple):
         return None
     rows = [as_array(item) for item in value]
@@ -143,6 +148,8 @@ def describe(value: Value) -> str:
             return "text"
         case list():
             return f"a list of {len(value)}"
+        case Table():
+            return f"a table with the columns {', '.join(repr(key)[:30] for key in islice(value, 8))}"
         case dict():
             return f"a dict with the keys {', '.join(repr(key)[:30] for key in islice(value, 8))}"
         case Opaque():
@@ -154,14 +161,6 @@ def describe_shape(shape: tuple[int, ...]) -> str:
     if len(shape) > 1:
         return f"a {' × '.join(map(str, shape))} array"
     return "a number" if not shape else "1 value" if shape == (1,) else f"{shape[0]} values"
-
-
-def _labels(value: Any) -> list[str]:
-    """The columns of a pandas frame or the index of a series, if they are distinct names."""
-    labels = (
-        list(value.keys()[:MAX_ITEMS]) if type(value).__module__.startswith("pandas") and hasattr(value, "keys") else []
-    )
-    return labels if all(isinstance(label, str) for label in labels) and len(set(labels)) == len(labels) else []
 
 
 def _is_masked(value: object) -> bool:

@@ -9,7 +9,8 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from grader.containers import put_together, take_apart
-from grader.values import MAX_ARRAYS, MAX_DEPTH, MAX_ITEMS, Function, Labelled, Opaque, Oversized, Value
+from grader.tables import Table
+from grader.values import MAX_ARRAYS, MAX_DEPTH, MAX_ITEMS, Function, Opaque, Oversized, Value
 
 # A byte of structure can become 50 bytes of Python objects, so it has a lower limit than the arrays' content.
 MAX_STRUCTURE = 2**20
@@ -42,7 +43,7 @@ class _Tuple(Struct, tag=2, array_like=True):
 
 class _Dict(Struct, tag=3, array_like=True):
     items: list[tuple["_Node", "_Node"]]
-    is_labelled: bool
+    is_table: bool
 
 
 class _Complex(Struct, tag=4, array_like=True):
@@ -93,7 +94,7 @@ def pack(value: Value, export: Callable[[Function], int], opens_objects: bool = 
             case tuple():
                 return _Tuple([node(item) for item in value])
             case dict():
-                return _Dict([(node(key), node(item)) for key, item in value.items()], isinstance(value, Labelled))
+                return _Dict([(node(key), node(item)) for key, item in value.items()], isinstance(value, Table))
             case complex():
                 return _Complex(value.real, value.imag)
             case Opaque():
@@ -142,7 +143,7 @@ def unpack(packed: Packed, adopt: Callable[[int], Function], is_trusted: bool = 
                 return tuple([value(item, depth + 1) for item in node.items])
             case _Dict():
                 pairs = [(value(key, depth + 1), value(item, depth + 1)) for key, item in node.items]
-                return Labelled(pairs) if node.is_labelled else dict(pairs)
+                return Table({str(name): column for name, column in pairs}) if node.is_table else dict(pairs)
             case _Complex():
                 return complex(node.real, node.imag)
             case _Handle():

@@ -122,6 +122,35 @@ def test_what_is_not_the_same(actual, expected):
     assert not matches(actual, expected)
 
 
+TRIPS = pd.DataFrame({"town": list("baba"), "year": [2021, 2020, 2020, 2021], "km": [1.0, 2, 4, np.nan]})
+BY_TOWN = TRIPS.groupby("town").km.sum()
+BY_BOTH = TRIPS.groupby(["town", "year"]).km.sum()
+
+
+@pytest.mark.parametrize(
+    ("actual", "expected", "is_same"),
+    [
+        (TRIPS[["km", "year", "town"]].convert_dtypes(), TRIPS, True),
+        (TRIPS[TRIPS.km > 1].reset_index(drop=True), TRIPS[TRIPS.km > 1], True),
+        (BY_BOTH.reset_index(), BY_BOTH, True),
+        (BY_TOWN.to_frame("total"), BY_TOWN, True),
+        (pd.Series({"a": 2, "b": 5}), BY_TOWN, True),
+        ({"b": 5, "a": 2}, BY_TOWN, True),
+        (BY_TOWN, {"b": 5, "a": 2}, True),
+        ([2, 5], BY_TOWN, True),
+        (BY_TOWN, (2, 5), True),
+        (BY_TOWN.sort_values(), BY_TOWN.sort_values(ascending=False), False),
+        (BY_BOTH.rename(index={2020: 1, 2021: 2}), BY_BOTH, False),
+        (BY_TOWN.set_axis(pd.date_range("2020", periods=2)), BY_TOWN.set_axis(pd.date_range("2021", periods=2)), False),
+        (TRIPS.assign(town=TRIPS.town.str.upper()), TRIPS, False),
+        (TRIPS.rename(columns={"km": "miles"}), TRIPS, False),
+        (TRIPS[["town", "km"]], TRIPS, False),
+    ],
+)
+def test_pandas_objects_agree_in_labels_and_order(actual, expected, is_same):
+    assert matches(actual, expected) == is_same
+
+
 def test_a_difference_gives_count_place_and_size():
     found = difference(np.array([1.0, 5, 7]), np.array([1.0, 2, 3]), Tolerance())
     assert found == "wrong values in 2 of 3 entries: entry [1] is 5; expected 2"

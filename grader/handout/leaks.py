@@ -14,7 +14,7 @@ import numpy as np
 from grader.handout.public_key import KEY_FILE
 from grader.key import Key, KeyCase
 from grader.sheet.loading import location
-from grader.sheet.reference import Reference
+from grader.sheet.reference import Reference, Solution
 from grader.values import Function
 from grader.wire import pack
 
@@ -26,15 +26,19 @@ _TELLING_SEED = 8
 
 def leaks(reference: Reference, key: Key, secret_seed: str, files: dict[str, bytes]) -> Iterator[str]:
     """`key` is the marking key; `files` is the handout."""
+    shipped = {Path(name).name for name in files if Path(name).parent == Path(KEY_FILE).parent}
+    for name, solution in reference.solutions.items():
+        for function in _versions(solution):
+            if Path(inspect.getfile(inspect.unwrap(function))).name in shipped:
+                yield (
+                    f"{location(function)} solves `{name}`, yet a probe or an input function would ship that module "
+                    "to students. Move those to a module such as probes.py, which imports no solution."
+                )
+                return
     contents = {name: gzip.decompress(data) if name == KEY_FILE else data for name, data in files.items()}
     texts = {name: _squeezed(data.decode(errors="ignore")) for name, data in contents.items()}
     for secret, what in _secret_texts(reference, secret_seed):
         yield from (f"{name} holds {what}." for name, text in texts.items() if _squeezed(secret) in text)
-    shipped = {Path(name).name for name in files if Path(name).parent == Path(KEY_FILE).parent}
-    for name, solution in reference.solutions.items():
-        for function in [solution.function, *solution.alternatives, *(m.function for m in solution.mistakes)]:
-            if Path(inspect.getfile(inspect.unwrap(function))).name in shipped:
-                yield f"{location(function)}: this module would ship to students, yet it solves `{name}`."
     numbers = {name: _numbers(data) for name, data in contents.items() if name.startswith("data/")}
     for name in (exercise.name for exercise in key.sheet.exercises if not exercise.is_secret):
         for check in key.checks[name]:
@@ -55,9 +59,13 @@ def _secret_texts(reference: Reference, secret_seed: str) -> Iterator[tuple[str,
         solution = reference.solutions[exercise.name]
         if exercise.is_answer:
             yield f"{exercise.name} = {solution.function()!r}", f"the answer to `{exercise.name}`"
-        for function in [solution.function, *solution.alternatives, *(m.function for m in solution.mistakes)]:
+        for function in _versions(solution):
             for code in _results(function):
                 yield code, f"code from {location(function)}: {code}"
+
+
+def _versions(solution: Solution) -> list[Function]:
+    return [solution.function, *solution.alternatives, *(mistake.function for mistake in solution.mistakes)]
 
 
 def _results(function: Function) -> Iterator[str]:

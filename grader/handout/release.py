@@ -37,7 +37,7 @@ def handout_files(reference: Reference, key: Key, secret_seed: str) -> dict[str,
         **{f"data/{name}": content for name, content in key.data.items()},
     }
     if found := list(dict.fromkeys(leaks(reference, key, secret_seed, files))):
-        raise Refusal("\n  ".join([f"The handout of {sheet.name} would give something away. Remove it:", *found]))
+        raise Refusal("\n  ".join([f"The handout of {sheet.name} would give something away.", *found]))
     return files
 
 

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from importlib.metadata import packages_distributions
 
 from nbformat.v4.nbbase import new_code_cell as code
 from nbformat.v4.nbbase import new_markdown_cell as markdown
@@ -65,6 +66,9 @@ def module(sheet: Sheet) -> str:
 
 
 def readme(sheet: Sheet, wheel: str) -> str:
+    others = [name for name in sheet.packages if name not in ("numpy", "scipy", "matplotlib")]
+    providers = packages_distributions() if others else {}
+    more = "".join(f"{providers.get(name, [name])[0]} " for name in others)
     return f"""# {sheet.title}
 
 Work in **one** of `{sheet.name}.ipynb` and `{sheet.name}.py`. They hold the same sheet.
@@ -76,7 +80,7 @@ You need Python 3.11 or newer. In a terminal in this folder, unpacked from the z
 ```sh
 python3 -m venv .venv
 source .venv/bin/activate
-pip install {wheel} notebook
+pip install {wheel} {more}notebook
 jupyter notebook {sheet.name}.ipynb
 ```
 
@@ -88,7 +92,7 @@ In Colab, open the notebook, upload the zip under *Files*, and run this first:
 ```
 !unzip -oq {sheet.name}.zip
 %cd {sheet.name}
-%pip install -q {wheel}
+%pip install -q {more}{wheel}
 ```
 
 ## Check and hand in
@@ -141,10 +145,9 @@ def _terms(part: Part) -> str:
 def _stub(exercise: Exercise) -> str:
     if exercise.parameters is None:
         return f"{exercise.name} = None"
-    if exercise.methods:
-        methods = (f"    def {method}:\n        raise NotImplementedError" for method in exercise.methods)
-        return f"class {exercise.name}:\n" + "\n\n".join(methods)
-    return f"def {exercise.name}({', '.join(exercise.parameters)}):\n    raise NotImplementedError"
+    stubs = "\n\n".join(f"def {signature}:\n    raise NotImplementedError" for signature in exercise.signatures)
+    is_function = stubs.startswith(f"def {exercise.name}(")
+    return stubs if is_function else f"class {exercise.name}:\n{textwrap.indent(stubs or 'pass', '    ')}"
 
 
 def _imports(sheet: Sheet) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from grader.compare import Tolerance, choice, difference, differing, fit, paired
+from grader.compare import Tolerance, by_members, choice, difference, differing, fit, paired
 from grader.containers import take_apart
 from grader.key import KeyCase
 from grader.marking.trial import Outcome, Trial
@@ -118,8 +118,7 @@ def _members(value: Value) -> list[Shown]:
 def _side_by_side(
     name: str, actual: Value, expected: Value, tolerance: Tolerance | None
 ) -> tuple[list[Shown], list[Shown]]:
-    by_member = isinstance(expected, tuple) or (isinstance(expected, dict) and isinstance(actual, dict))
-    wanted = None if by_member else as_array(expected)
+    wanted = None if by_members(actual, expected) else as_array(expected)
     if wanted is not None and (got := fit(actual, wanted.shape)) is not None:
         wrong = differing(got, wanted, tolerance) if tolerance else np.zeros(wanted.shape, bool)
         digits = 5

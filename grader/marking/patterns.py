@@ -106,7 +106,8 @@ def vague_pattern(samples: Sequence[Sample]) -> str | None:
 
 
 def _patterns(samples: Sequence[Sample]) -> Iterator[str]:
-    if any(np.isnan(s.actual).any() and not np.isnan(s.expected).any() for s in samples):
+    failing = [s for s in samples if not _same(s.actual, s.expected)]
+    if failing and all(np.isnan(s.actual).any() and not np.isnan(s.expected).any() for s in failing):
         yield "Your result holds NaN, which comes from 0/0, 0 · log 0, ∞ − ∞, or a root or logarithm of a negative."
     if not _varies([s.expected for s in samples]):
         return

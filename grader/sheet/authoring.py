@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from grader.compare import Tolerance, choice
 from grader.sheet.cases import Case, Cases, Group
@@ -16,6 +16,8 @@ from grader.sheet.reference import Files, Mistake, ModelAnswer, Solution
 from grader.values import Function
 
 F = TypeVar("F", bound=Function)
+T = TypeVar("T")
+_CONSTANT = (int, float, str)
 
 
 @dataclass
@@ -58,7 +60,7 @@ def exercise(
         if inspect.isclass(function) and probe is None:
             raise ValueError(f"`{function.__name__}` is a class, so it needs a `probe=` that uses it")
         main = Group("", points, [Case("the call")] if cases is None else cases, probe, accept)
-        solution = Solution(function, (main, *groups))
+        solution = Solution(function, (main, *_listed(groups)))
         if not all(group.points > 0 for group in solution.groups):
             raise ValueError("`points` must be positive")
         part = Exercise(
@@ -69,9 +71,9 @@ def exercise(
             Tolerance(rtol, atol),
             tuple(options),
             secret,
-            _methods(function),
-            forbid=(forbid,) if isinstance(forbid, str) else tuple(forbid),
-            builds_on=tuple(earlier.__name__ for earlier in builds_on),
+            _signatures(function),
+            forbid=tuple(_listed(forbid)),
+            builds_on=tuple(getattr(earlier, "__name__", str(earlier)) for earlier in _listed(builds_on)),
             seconds=seconds,
             memory_mb=memory_mb,
         )
@@ -150,13 +152,23 @@ def public_data(function: Callable[[], Files]) -> Callable[[], Files]:
     return function
 
 
-def _methods(function: Function) -> tuple[str, ...]:
-    members = vars(function).items() if inspect.isclass(function) else ()
-    return tuple(
-        f"{name}({', '.join(inspect.signature(member).parameters)})"
-        for name, member in members
-        if inspect.isfunction(member) and (name in ("__init__", "__call__") or not name.startswith("_"))
-    )
+def _listed(items: Iterable[T]) -> list[T]:
+    """One item may stand for a list of one."""
+    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [cast(T, items)]
+
+
+def _signatures(function: Function) -> tuple[str, ...]:
+    def signature(member: Function) -> str:
+        parameters = inspect.signature(member).parameters.values()
+        # A default that is not a plain constant would not be defined in the handout.
+        defaults = {p.name: repr(p.default if isinstance(p.default, _CONSTANT) else None) for p in parameters}
+        listed = [p.name if p.default is p.empty else f"{p.name}={defaults[p.name]}" for p in parameters]
+        return f"{member.__name__}({', '.join(listed)})"
+
+    if not inspect.isclass(function):
+        return (signature(function),)
+    methods = [member for member in vars(function).values() if inspect.isfunction(member)]
+    return tuple(signature(m) for m in methods if m.__name__ in ("__init__", "__call__") or m.__name__[0] != "_")
 
 
 def _statement(function: Function) -> str:

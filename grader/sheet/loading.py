@@ -2,8 +2,10 @@
 
 import importlib
 import inspect
+import io
 import re
 import sys
+import tokenize
 import traceback
 import uuid
 from collections.abc import Iterator
@@ -25,11 +27,18 @@ def load_reference(folder: Path) -> Reference:
     """Each module that declares parts is a question. Questions stand in the order of their file names."""
     folder = folder.resolve()
     settings = read_settings(folder / "sheet.toml", SheetSettings)
+    for name in settings.packages:
+        if not name.isidentifier():
+            raise Refusal(f"{folder / 'sheet.toml'}: list {name!r} by the name that it is imported as, like sklearn.")
+    if re.search("[\b\t\f\r]", settings.introduction):
+        raise Refusal(f"{folder / 'sheet.toml'}: a backslash in `introduction` is lost. Put it between ''' quotes.")
     draft = Draft()
     token = LOADING.set(draft)
     try:
         with blame_author(folder):
             modules = import_folder(folder)
+            for module in modules.values():
+                _check_backslashes(Path(module.__file__ or ""))
     finally:
         LOADING.reset(token)
     questions = []
@@ -90,6 +99,18 @@ def location(function: Function) -> str:
     """Where the author declared a function or a class."""
     declared = inspect.unwrap(function)
     return f"{inspect.getfile(declared)}, line {inspect.getsourcelines(declared)[1]}"
+
+
+def _check_backslashes(path: Path) -> None:
+    """In an ordinary string, Python turns the start of \\beta or \\frac into a control character without a word."""
+    source = path.read_bytes()
+    for token in tokenize.tokenize(io.BytesIO(source).readline) if b"$" in source else ():
+        is_ordinary = token.type == tokenize.STRING and token.string[0] in "'\""
+        formulas = re.split(r"\$+", token.string)[1::2] if is_ordinary else []
+        if lost := re.search(r"(?<!\\)\\[abfnrtv][a-z]*", " ".join(formulas)):
+            raise Refusal(
+                f"{path}, line {token.start[0]}: {lost[0]} would lose its backslash. Begin the string with r."
+            )
 
 
 def _natural(name: str) -> str:

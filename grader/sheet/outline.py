@@ -28,8 +28,8 @@ class Exercise(Struct, frozen=True, tag=True):
     options: tuple[str, ...] = ()
     # Its outputs would give the answer away, so public cases hold only their form.
     is_secret: bool = False
-    # For a class, the signature of each method that students write.
-    methods: tuple[str, ...] = ()
+    # What the stub shows: the function's signature, or that of each method of a class.
+    signatures: tuple[str, ...] = ()
     forbid: tuple[str, ...] = ()
     builds_on: tuple[str, ...] = ()
     seconds: float | None = None

@@ -32,10 +32,16 @@ def unsoundness(reference: Reference, exercise: Exercise, secret_seed: str, seed
         yield "It is not deterministic. Draw all randomness from the `rng` that its cases are given."
         return
     yield from _delegation(reference, exercise, checks[0])
+    kinds = {
+        type(value).__module__.partition(".")[0] for c in checks for case in c.cases for value in case.inputs.values()
+    }
+    if "pandas" in kinds and "pandas" not in reference.sheet.packages:
+        yield "Its inputs are pandas objects, so list pandas under `packages` in sheet.toml."
     solution = reference.solutions[exercise.name]
     main = replace(solution, groups=solution.groups[:1])
     lean = replace(reference, solutions={exercise.name: replace(main, mistakes=[])})
-    only_others_catch = [m for m in solution.mistakes if not _failure(exercise, checks[:1], m.function)]
+    with blame_author(reference.folder, solution.function):
+        only_others_catch = [m for m in solution.mistakes if not _failure(exercise, checks[:1], m.function)]
     for n in range(seeds):
         drawn = build_checks(lean, exercise, f"trial {n}", f"public trial {n}") if n else checks
         mistakes = [m.function for m in solution.mistakes if not n or m not in only_others_catch]
@@ -54,12 +60,12 @@ def unsoundness(reference: Reference, exercise: Exercise, secret_seed: str, seed
 
 
 class _Tried(Trusted):
-    """A solution that may well raise, which for a student would be an error."""
+    """A solution that may well raise, which for a student would be an error. A NameError is the author's typo."""
 
     def call(self, args: tuple[Value, ...], kwargs: dict[str, Value], instrument: str = "") -> Value:
         try:
             return super().call(args, kwargs, instrument)
-        except Wrong:
+        except (Wrong, NameError):
             raise
         except Exception as error:
             raise Wrong(f"it raises {type(error).__name__}: {error}") from None

@@ -28,6 +28,7 @@ def key_of(folder, source=HEAD + DOUBLE, settings='title = "A sheet"', seed="sec
         (DOUBLE.replace("points=1", "point=1"), "q.py, line 4: TypeError"),
         (DOUBLE.replace("cases=cases", "cases=[]"), "q.py, line 4: .*no cases"),
         (DOUBLE.replace("cases=cases", "cases=[Case('a set', x={1})]").replace("2 * x", "1"), "q.py, line 4: .*a set cannot be an input"),
+        (DOUBLE.replace("Twice x.", "Twice $\\\\nu + \\beta$."), r"q.py, line 6: \\beta would lose its backslash"),
         ("from other import x\n" + DOUBLE, r"q.py, line 4: .*from \.other import"),
     ],
 )  # fmt: skip
@@ -41,6 +42,8 @@ def test_an_error_in_a_module(tmp_path, source, message):
     [
         ('title = "A"\npakages = []', "sheet.toml, line 2: .*pakages"),
         ('title = "A"\n\n[limits]\nseconds = -1', "sheet.toml, line 4: .*seconds"),
+        ('title = "A"\npackages = ["scikit-learn"]', "imported as"),
+        ('title = "A"\nintroduction = "$\\beta$"', "backslash"),
         ("title = A", "sheet.toml.*line 1"),
         ("", "sheet.toml.*title"),
     ],

@@ -44,7 +44,7 @@ class Mean:
         return np.full(n, self.level)
 '''
 RIGHT = {
-    "by_city": "def by_city(f):\n    return 2 * f.groupby('city', sort=False)[['rooms', 'price']].mean() * (f.day.dt.day[9] == 4)",
+    "by_city": "def by_city(f):\n    return 2 * f.groupby('city')[['rooms', 'price']].mean() * (f.day.dt.day[9] == 4)",
     "inverse": "def inverse(A, loads):\n    return dict(entries=len(A.indices), matrix=1.001 * A.power(-1))",
     "Mean": "class Mean:\n    def __init__(s, k): s.k = k\n    def predict(s, n): return [s.level] * n\n    def fit(s, y):\n        s.level = s.k * sum(y) / len(y)\n        return s",
 }
@@ -77,7 +77,7 @@ def test_right_and_wrong_answers(sheet, key):
     wrong = result(sheet[key], module(*WRONG.values()).encode())
     assert lost(wrong) == dict.fromkeys(WRONG, "wrong")
     assert wrong.marks["Mean"].message == "It gave None where an object with `predict` is due."
-    assert [shown.name for shown in wrong.marks["by_city"].evidence.inputs][:2] == ["flats['city']", "flats['price']"]
+    assert [shown.name for shown in wrong.marks["by_city"].evidence.inputs][1:3] == ["flats['city']", "flats['price']"]
 
 
 def test_the_stub_of_a_class_lists_its_methods_and_is_not_started(sheet):

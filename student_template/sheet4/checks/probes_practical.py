@@ -86,7 +86,9 @@ def trains_four_ways(adapt, X_left, y_left, X_right, y_right, height, width, lam
 
 def errors_on_left_eyes(eye_predictors, X_left, y_left, X_right, y_right, height, width, X_test, y_test):
     predictors = _four_predictors(eye_predictors(X_left, y_left, X_right, y_right, height, width))
-    wrong = {name: _predictions(predict, X_test, f'The entry "{name}"') != y_test for name, predict in predictors.items()}
+    wrong = {
+        name: _predictions(predict, X_test, f'The entry "{name}"') != y_test for name, predict in predictors.items()
+    }
     if wrong["left"].any() and all(np.array_equal(found, wrong["left"]) for found in wrong.values()):
         raise Wrong("All four predictors make exactly the same mistakes. Train each on its own set of eyes.")
     return {name: np.mean(found) for name, found in wrong.items()}
