@@ -1,5 +1,6 @@
 """Measurements that can only be taken in the process where a function runs."""
 
+import copy
 import tracemalloc
 from collections.abc import Callable
 from typing import Any
@@ -60,18 +61,23 @@ def memory(function: Function, *args: Value) -> tuple[Value, int]:
         tracemalloc.stop()
 
 
-def variants(function: Function, trials: list[tuple[str, tuple[Value, ...]]]) -> list[Value]:
-    """For each edited source (or none) and arguments, the result; None if it raises or is large."""
+def variants(function: Function, inputs: list[tuple[Value, ...]], trials: list[tuple[str, int]]) -> list[Value]:
+    """For each edited source (or none) and number of its inputs, the result; None if it raises or is large."""
     results = []
-    for source, args in trials:
+    for source, number in trials:
         try:
-            namespace: dict[str, Any] = {"np": np} | getattr(function, "__globals__", {}) if source else {}
-            exec(source, namespace)
-            value = plain((namespace[function.__name__] if source else function)(*args))
+            args = [arg if callable(arg) else copy.deepcopy(arg) for arg in inputs[number]]
+            value = plain((_edited(function, source) if source else function)(*args))
             results.append(value if weight(value) <= _SMALL else None)
         except Exception:
             results.append(None)
     return results
+
+
+def _edited(function: Function, source: str) -> Function:
+    namespace: dict[str, Function] = {"np": np} | function.__globals__  # type: ignore[assignment]
+    exec(source, namespace)
+    return namespace[function.__name__]
 
 
 INSTRUMENTS: dict[str, Callable[..., Value]] = {"plot": plot, "memory": memory, "variants": variants}

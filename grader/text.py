@@ -9,7 +9,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 
 def decode(data: bytes) -> str:
     """The content of a text file as editors save it, with plain line ends. Other files are a ValueError."""
-    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
+    text = from_bytes(data, steps=1, chunk_size=16, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
     if text is None:
         raise ValueError("it is not text in UTF-8, UTF-16 or Windows-1252")
     return str(text).replace("\r\n", "\n").replace("\r", "\n")

@@ -61,6 +61,7 @@ def _only_embedded_images(tag: str, attribute: str, value: str) -> str | None:
     return None if value.lstrip().lower().startswith("data:") else value
 
 
+_PARSER = MarkdownWithMath(_Renderer(escape=False))
 _CLEANER = nh3.Cleaner(
     tags=nh3.ALLOWED_TAGS - {"details", "summary", "header", "footer", "article", "nav"} | set(_MATHML),
     attributes={"a": {"href"}, "img": {"src", "alt"}, **{tag: set(_MATHML_ATTRIBUTES) for tag in _MATHML}},
@@ -77,8 +78,8 @@ def markdown(text: str, attachments: dict[str, Any] | None = None) -> Markup:
 def _markdown(text: str, attachments: dict[str, Any] | None = None) -> Markup:
     if len(text) <= MAX_FORMATTED:
         try:
-            renderer = _Renderer(escape=False, attachments=attachments)
-            return Markup(_CLEANER.clean(MarkdownWithMath(renderer).render(text)))
+            parser = MarkdownWithMath(_Renderer(escape=False, attachments=attachments)) if attachments else _PARSER
+            return Markup(_CLEANER.clean(parser.render(text)))
         except Exception:
             pass  # A student's cell may hold a damaged attachment, or nest deeper than the parser goes.
     return Markup("<pre class='plain'>{}</pre>").format(text)

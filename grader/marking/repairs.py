@@ -56,10 +56,13 @@ def find_repair(trial: Trial, runner: Runner, limits: Limits) -> str | None:
     session.begin(_SECONDS)
 
     def right(pairs: list[tuple[Repair, int]]) -> list[bool]:
+        # All edits share the inputs as they are, which then travel once.
+        changes = {change: number for number, change in enumerate({(r.change, n): None for r, n in pairs})}
         with np.errstate(all="ignore"):
-            trials = [(r.edit.code if r.edit else "", tuple(r.change(cases[n].inputs).values())) for r, n in pairs]
+            inputs = [tuple(change(cases[n].inputs).values()) for change, n in changes]
+        trials = [(repair.edit.code if repair.edit else "", changes[repair.change, n]) for repair, n in pairs]
         talk = Conversation(session, Begin((), exercise.memory_mb or limits.memory_mb))
-        values = Remote(talk, exercise.name).call((trials,), {}, "variants")
+        values = Remote(talk, exercise.name).call((inputs, trials), {}, "variants")
         if not isinstance(values, list) or len(values) != len(pairs):
             raise Failed
         expected = [cases[n].expected for _, n in pairs]

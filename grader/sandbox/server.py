@@ -14,13 +14,25 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from grader.confinement.syscalls import build_filter
 from grader.sandbox.keeper import keep
-from grader.worker.libraries import PYPLOT
+from grader.values import Function, plain
+from grader.wire import pack, unpack
+from grader.worker.libraries import PYPLOT, libraries_for
 from grader.worker.plan import Plan
+from grader.worker.slicing import slice_for
+from grader.worker.statements import statements
 
 MAX_PLAN = 2**17
+_REHEARSALS = 10
+_SAMPLE = """import numpy as np
+def f(X, y, lam):
+    w = np.linalg.solve(X.T @ X + lam * np.eye(X.shape[1]), X.T @ y)
+    return w, np.mean(np.abs(X @ w - y) ** 2) / np.sqrt(np.sum(np.exp(w)))
+print
+"""
 
 
 def serve(control: socket.socket, root: Path) -> None:
@@ -60,7 +72,20 @@ def _warm_up(plan: Plan) -> None:
             importlib.import_module(name)
             if name == PYPLOT:
                 _draw_once()
+    for _ in range(_REHEARSALS):
+        _rehearse()
     gc.freeze()
+
+
+def _rehearse() -> None:
+    """Python fills its caches and specialises its code on first use, which each fork would otherwise pay for."""
+    found = list(statements("a warm-up", _SAMPLE))
+    slice_for(["f"], found, has_helpers=False)
+    libraries_for([_SAMPLE])
+    namespace: dict[str, Function] = {}
+    for statement in found:
+        exec(statement.compiled, namespace)
+    plain(namespace["f"](*unpack(pack((np.eye(2), np.ones(2), 0.5), id), lambda number: id)))
 
 
 def _draw_once() -> None:
