@@ -7,6 +7,7 @@ from grader.threads import ONE_THREAD
 os.environ.update(ONE_THREAD)
 
 import argparse
+import compileall
 import json
 import shutil
 import subprocess
@@ -20,7 +21,7 @@ import psutil
 from platformdirs import user_cache_path
 
 from benchmarks import peers
-from benchmarks.classes import COURSES, Class, generate
+from benchmarks.classes import COURSES, ROOT, Class, generate
 from grader.marking.trial import judge
 from grader.parallel import cores
 from grader.sheet.probing import Trusted
@@ -155,6 +156,8 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}; default: all")
     parser.add_argument("--seed", type=int, default=0, help="draws other classes")
     options = parser.parse_args()
+    # pip compiles what it installs, peers included, but not a checkout.
+    compileall.compile_dir(ROOT / "grader", quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.parts or parts:
             parts[name](Path(scratch), options.seed)

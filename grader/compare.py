@@ -60,15 +60,14 @@ def fit(value: Value, shape: tuple[int, ...]) -> Array | None:
 
 def differing(actual: Array, expected: Array, tolerance: Tolerance) -> Array:
     """Which entries of two arrays of one shape lie too far apart."""
-    expected = expected * 1.0
-    finite = np.isfinite(expected)
-    size = np.abs(expected)
     with np.errstate(all="ignore"):
-        allowed = tolerance.rtol * np.maximum(size, _FLOOR * size.max(initial=0, where=finite))
-        close = np.abs(actual - expected) <= allowed + tolerance.atol
-        if not finite.all():
-            close = np.where(finite, close, (actual == expected) | (np.isnan(actual) & np.isnan(expected)))
-    return np.asarray(~close)
+        size = np.abs(expected * 1.0)
+        gap, largest = np.abs(actual - expected * 1.0), size.max(initial=0)
+        if largest < np.inf:
+            return np.asarray(~(gap <= tolerance.rtol * np.maximum(size, _FLOOR * largest) + tolerance.atol))
+    finite = np.isfinite(size)
+    is_same = (actual == expected) | (np.isnan(actual) & np.isnan(expected))
+    return np.where(finite, differing(actual, np.where(finite, expected, 0), tolerance), ~is_same)
 
 
 def by_members(actual: Value, expected: Value) -> bool:

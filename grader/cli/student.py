@@ -55,16 +55,20 @@ def pack(file: FileArgument = None) -> None:
 
 
 def _check(file: Path | None, only: list[str], quiet: bool) -> tuple["Handout", "Work", "Result"]:
-    from grader.feedback import terminal
-    from grader.handout.public_key import find_handout
-    from grader.handout.self_check import own_work, rehearse, version_warnings
+    from grader.sandbox.launch import best_launcher
 
     if file and not file.is_file():
         raise Refusal(f"There is no file or command named {file}. See `grade --help`.")
-    handout = find_handout(file.parent if file else Path.cwd(), Path.cwd())
-    sheet = handout.key.sheet
-    work = own_work(handout, file)
-    result = rehearse(handout.key, work, only)
+    # The server warms up while the rest is imported.
+    with best_launcher() as launcher:
+        from grader.feedback import terminal
+        from grader.handout.public_key import find_handout
+        from grader.handout.self_check import own_work, rehearse, version_warnings
+
+        handout = find_handout(file.parent if file else Path.cwd(), Path.cwd())
+        sheet = handout.key.sheet
+        work = own_work(handout, file)
+        result = rehearse(launcher, handout.key, work, only)
     if not quiet:
         lines = [terminal.Line(f"{sheet.title} ({result.file})", bold=True), terminal.Line()]
         whole = [*terminal.progress(sheet, result), *terminal.first_failure(result), *terminal.summary(sheet, result)]

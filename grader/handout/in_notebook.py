@@ -19,6 +19,7 @@ def check(*names: str) -> None:
     from grader.handout.public_key import find_handout
     from grader.handout.self_check import own_work, rehearse
     from grader.program import Cell, Program
+    from grader.sandbox.launch import best_launcher
     from grader.work import Work
 
     caller = sys._getframe(1).f_globals
@@ -32,7 +33,8 @@ def check(*names: str) -> None:
             file = Path(caller["__file__"]) if "__file__" in caller else None
             handout = find_handout(file.parent if file else Path.cwd(), Path.cwd())
             work = own_work(handout, file)
-        result = rehearse(handout.key, work, [getattr(name, "__name__", name) for name in names])
+        with best_launcher() as launcher:
+            result = rehearse(launcher, handout.key, work, [getattr(name, "__name__", name) for name in names])
         lines = terminal.progress(handout.key.sheet, result) if not names else []
         lines += terminal.verdicts(result) if names else terminal.first_failure(result)
     except Refusal as refusal:

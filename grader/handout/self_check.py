@@ -15,7 +15,7 @@ from grader.marking.marker import Marker, make_plan
 from grader.program import Unreadable, read_program, stem
 from grader.refusal import Refusal
 from grader.result import Result
-from grader.sandbox.launch import Interpreters
+from grader.sandbox.launch import Launcher
 from grader.work import Work, find_work
 
 
@@ -36,19 +36,18 @@ def own_work(handout: Handout, file: Path | None) -> Work:
     return Work(files, work.program, flags=work.flags)
 
 
-def rehearse(key: Key, work: Work, only: Collection[str] = ()) -> Result:
+def rehearse(launcher: Launcher, key: Key, work: Work, only: Collection[str] = ()) -> Result:
     for name in set(only) - key.checks.keys():
         [closest] = get_close_matches(name, key.checks, n=1, cutoff=0)
         raise Refusal(f"This sheet has no exercise named {name!r}. Did you mean {closest}? `grade` lists the names.")
     key = replace(key, checks={name: checks for name, checks in key.checks.items() if name in only or not only})
-    with Interpreters() as launcher:
-        plan = make_plan(key, launcher, readable_paths(key.sheet.packages, []))
-        try:
-            return Marker(key, launcher, structs.replace(plan, rehearse_packages=key.sheet.packages)).mark(work)
-        except Exception as error:
-            raise Refusal(
-                f"The check itself failed ({type(error).__name__}: {error}). That is not your fault: tell your TA."
-            ) from error
+    plan = make_plan(key, launcher, readable_paths(key.sheet.packages, []))
+    try:
+        return Marker(key, launcher, structs.replace(plan, rehearse_packages=key.sheet.packages)).mark(work)
+    except Exception as error:
+        raise Refusal(
+            f"The check itself failed ({type(error).__name__}: {error}). That is not your fault: tell your TA."
+        ) from error
 
 
 def version_warnings(handout: Handout) -> list[str]:

@@ -1,4 +1,4 @@
-"""A submission's process as a fresh interpreter: for macOS, Windows and the self-check."""
+"""A submission's process as a fresh interpreter: for macOS and Windows."""
 
 import _thread
 import os

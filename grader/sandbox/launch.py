@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 import psutil
@@ -22,7 +22,10 @@ import grader
 from grader.confinement.macos import sandboxed
 from grader.sandbox.scratch import remove
 from grader.threads import ONE_THREAD
-from grader.worker.plan import Plan
+
+# It would bring in NumPy, and the server should be starting by then.
+if TYPE_CHECKING:
+    from grader.worker.plan import Plan
 
 
 class LaunchFailed(Exception):
@@ -60,7 +63,7 @@ class Launcher(ABC):
             remove(self.root)
 
     @abstractmethod
-    def launch(self, plan: Plan) -> Launched: ...
+    def launch(self, plan: "Plan") -> Launched: ...
 
     @abstractmethod
     def close(self) -> None: ...
@@ -84,7 +87,7 @@ class ForkServer(Launcher):
                 start_new_session=True,
             )
 
-    def launch(self, plan: Plan) -> Launched:
+    def launch(self, plan: "Plan") -> Launched:
         link, their_link = socket.socketpair()
         lifeline, their_lifeline = socket.socketpair(type=socket.SOCK_SEQPACKET)
         try:
@@ -128,7 +131,7 @@ class Interpreters(Launcher):
         self._running: set[Launched] = set()
         self._closed = False
 
-    def launch(self, plan: Plan) -> Launched:
+    def launch(self, plan: "Plan") -> Launched:
         if self._closed:
             raise LaunchFailed("grading was stopped")
         scratch = Path(tempfile.mkdtemp(dir=self.root))

@@ -9,13 +9,15 @@ from grader.handout.self_check import rehearse
 from grader.key import Key, build_key
 from grader.program import Cell, Program, read_program
 from grader.refusal import Refusal
+from grader.result import Result
+from grader.sandbox.launch import best_launcher
 from grader.sheet.reference import Reference
 from grader.work import Work
 
 
 def sheet_faults(reference: Reference, secret_seed: str, handout: Path) -> Iterator[str]:
     key = build_key(reference, secret_seed)
-    result = rehearse(key, _as_submission(reference))
+    result = _marked(key, _as_submission(reference))
     if result.cause:
         yield f"Handed in as a notebook, the reference is {result.status}: {result.cause}"
     for mark in result.marks.values():
@@ -32,8 +34,13 @@ def sheet_faults(reference: Reference, secret_seed: str, handout: Path) -> Itera
         yield f"The handout is stale ({', '.join(stale)}). Run `grade release {reference.sheet.name}`."
 
 
+def _marked(key: Key, work: Work) -> Result:
+    with best_launcher() as launcher:
+        return rehearse(launcher, key, work)
+
+
 def _free_points(key: Key, name: str, files: dict[str, bytes]) -> Iterator[str]:
-    result = rehearse(key, Work({}, read_program(name, files[name])))
+    result = _marked(key, Work({}, read_program(name, files[name])))
     earned = [exercise for exercise, mark in result.marks.items() if mark.score]
     if earned or result.written:
         yield f"The untouched {name} counts as an answer to {', '.join([*earned, *result.written])}."

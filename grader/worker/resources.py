@@ -1,10 +1,10 @@
 """Hard limits on one process, and locks that need no shared folder. The harness watches the whole tree."""
 
 import ctypes
+import io
 import mmap
 import sys
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 if sys.platform != "win32":
@@ -35,7 +35,8 @@ def limit_memory(megabytes: float) -> None:
 
 def address_space() -> int:
     """This process's size in bytes, on Linux."""
-    return int(Path("/proc/self/statm").read_bytes().split()[0]) * mmap.PAGESIZE
+    with io.FileIO("/proc/self/statm") as file:
+        return int(file.read(100).split()[0]) * mmap.PAGESIZE
 
 
 # It is first asked for before any student code, and the limit does not count that much.

@@ -6,6 +6,7 @@ from grader.handout.public_key import find_handout
 from grader.handout.release import handout_files, stale_files, write_handout
 from grader.handout.self_check import rehearse
 from grader.key import build_key
+from grader.sandbox.launch import best_launcher
 from grader.sheet.loading import load_reference
 from grader.work import find_work
 from tests.support import lost, module, write_files
@@ -68,7 +69,8 @@ def sheet(tmp_path_factory):
 
 
 def result(key, source):
-    return rehearse(key, find_work({"work.py": source}, key.sheet))
+    with best_launcher() as launcher:
+        return rehearse(launcher, key, find_work({"work.py": source}, key.sheet))
 
 
 @pytest.mark.parametrize("key", ["marked", "public"])
