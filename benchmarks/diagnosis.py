@@ -12,7 +12,7 @@ from grader.key import build_key
 from grader.marking.confined import confined_marker
 from grader.sandbox.launch import best_launcher
 from grader.sheet.loading import load_reference
-from grader.work import find_work
+from grader.submission.work import find_work
 
 IMPORTS = "import numpy as np\nimport matplotlib.pyplot as plt\n"
 

@@ -4,9 +4,9 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from grader.deadline import Deadline
 from grader.marks.store import Store
 from grader.refusal import Refusal
+from grader.sheet.deadline import Deadline
 from grader.sheet.settings import CourseSettings, SheetSettings, read_settings
 
 EXAMPLE_TERM = "example"

@@ -16,8 +16,8 @@ from grader.sheet.loading import blame_author, location
 from grader.sheet.outline import Exercise, Sheet
 from grader.sheet.probing import Implementation, Trusted, Wrong
 from grader.sheet.reference import Mistake, Reference, Solution
-from grader.values import Function, Opaque, Value, describe, plain, weight
-from grader.wire import pack
+from grader.values.plain import Function, Opaque, Value, describe, plain, weight
+from grader.values.wire import pack
 
 PUBLIC_SEED = "public"
 

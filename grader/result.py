@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from grader.messages import Definition, Error, Place, Problem
+from grader.protocol.messages import Definition, Error, Place, Problem
 
 Status = Literal["graded", "unreadable", "no_submission", "grader_error"]
 Verdict = Literal["passed", "partial", "wrong", "error", "timeout", "missing", "forbidden"]

@@ -1,7 +1,7 @@
 """A made-up class that mails its work on the toy sheet, and a TA's decisions about it."""
 
+from grader.batch.graded import find_job, open_graded
 from grader.course import find_course
-from grader.graded import find_job, open_graded
 from tests.post import DUE, ROSTER, eml, work
 from tests.support import grade, write_files
 

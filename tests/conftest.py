@@ -2,7 +2,7 @@ import os
 import shutil
 from dataclasses import replace
 
-from grader.threads import ONE_THREAD
+from grader.sandbox.threads import ONE_THREAD
 
 os.environ.update(ONE_THREAD)
 
@@ -15,7 +15,7 @@ from grader.marking.confined import confined_marker
 from grader.sandbox.canary import tiers
 from grader.sandbox.launch import best_launcher
 from grader.sheet.loading import load_reference
-from grader.work import find_work
+from grader.submission.work import find_work
 from tests.support import TOY_COURSE, as_bytes
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)

@@ -2,9 +2,9 @@
 
 import pytest
 
-from grader.program import read_program
 from grader.sheet.loading import load_reference
-from grader.written_answers import PLACEHOLDER, find_written, pasted_images
+from grader.submission.program import read_program
+from grader.submission.written import PLACEHOLDER, find_written, pasted_images
 from tests.support import TOY_COURSE, notebook, text_cell
 
 SHEET = load_reference(TOY_COURSE / "reference" / "toy").sheet

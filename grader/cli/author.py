@@ -42,7 +42,8 @@ def verify(
 def release(sheet: SheetArgument = None, course: CourseOption = None) -> None:
     """Write the handout, and the zip to give to students."""
     from grader.course import find_course
-    from grader.handout.archive import student_zip, write_whole
+    from grader.files import write_whole
+    from grader.handout.archive import student_zip
     from grader.handout.release import handout_files, write_handout
     from grader.key import build_key
     from grader.sheet.loading import load_reference

@@ -14,8 +14,8 @@ from grader.refusal import Refusal
 from grader.text import clip, count
 
 if TYPE_CHECKING:
-    from grader.batch import Change
-    from grader.gradebook import Gradebook
+    from grader.batch.run import Change
+    from grader.gradebook.entries import Gradebook
 
 _MOST_LISTED = 10
 
@@ -39,11 +39,11 @@ def batch(
 
     # The server warms up while the rest is imported.
     with best_launcher() as launcher:
-        from grader.batch import Batch, NothingToGrade, grade_inbox
+        from grader.batch.jobs import plan_jobs
+        from grader.batch.run import Batch, NothingToGrade, grade_inbox
         from grader.course import find_course
-        from grader.jobs import plan_jobs
-        from grader.parallel import cores
-        from grader.records import Options
+        from grader.gradebook.records import Options
+        from grader.sandbox.parallel import cores
 
         found = find_course(course, inbox)
         planned, strays = plan_jobs(found, inbox, sheet, out)

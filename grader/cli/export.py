@@ -31,10 +31,10 @@ def export(
     course: options.CourseOption = None,
 ) -> None:
     """Fill in an LMS's table of grades, or write the class table for Excel."""
+    from grader.batch.graded import require_final
     from grader.export.canvas import fill_canvas
     from grader.export.matching import Filled, Marks
     from grader.export.moodle import fill_moodle
-    from grader.graded import require_final
     from grader.intake.roster import read_class_table
 
     if (table is None) != (format == Format.xlsx):

@@ -11,7 +11,7 @@ import typer
 from grader.cli import author, batch, doctor, export, mark, send, student
 from grader.cli.console import say
 from grader.refusal import Refusal
-from grader.threads import ONE_THREAD
+from grader.sandbox.threads import ONE_THREAD
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (

@@ -28,9 +28,9 @@ def mark(
     course: options.CourseOption = None,
 ) -> None:
     """Mark the written parts, and settle whatever waits for a person."""
+    from grader.batch.graded import NotGraded, find_job, open_graded, regrade
     from grader.course import find_course
     from grader.desk.session import Session
-    from grader.graded import NotGraded, find_job, open_graded, regrade
 
     if replace and keep:
         raise Refusal("Choose one of --replace and --keep.")

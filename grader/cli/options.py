@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 if TYPE_CHECKING:
-    from grader.graded import Graded
+    from grader.batch.graded import Graded
 
 InboxArgument = Annotated[Path, Argument(help="The folder, archive or mailbox of submissions.")]
 SheetOption = Annotated[str | None, Option(help="Which sheet, if the inbox's name does not say.")]
@@ -17,8 +17,8 @@ ProvisionalOption = Annotated[bool, Option("--provisional", help="Go ahead altho
 
 
 def graded_sheet(inbox: Path, sheet: str | None, out: Path | None, course: Path | None) -> "Graded":
+    from grader.batch.graded import find_job, open_graded
     from grader.course import find_course
-    from grader.graded import find_job, open_graded
 
     found = find_course(course, inbox)
     return open_graded(found, find_job(found, inbox, sheet, out))

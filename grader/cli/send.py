@@ -14,7 +14,7 @@ from grader.refusal import Refusal
 from grader.text import count
 
 if TYPE_CHECKING:
-    from grader.graded import Graded
+    from grader.batch.graded import Graded
     from grader.mailing.letters import Letter
     from grader.marks.decisions import Decisions
 
@@ -46,7 +46,7 @@ def send(
     """Mail each student their report. By default, only show who would get what."""
     from email.utils import parseaddr
 
-    from grader.graded import require_final
+    from grader.batch.graded import require_final
     from grader.intake.names import ADDRESS
     from grader.mailing.letters import compose, letters, total
 

@@ -13,7 +13,7 @@ from grader.refusal import Refusal
 if TYPE_CHECKING:
     from grader.handout.public_key import Handout
     from grader.result import Result
-    from grader.work import Work
+    from grader.submission.work import Work
 
 FileArgument = Annotated[Path | None, Argument(help="Your notebook or module. Default: the one with the most answers.")]
 
@@ -35,8 +35,9 @@ def check(
 
 def pack(file: FileArgument = None) -> None:
     """Check your work, then write the zip to email."""
-    from grader.handout.archive import write_whole, zipped
-    from grader.work import is_document, signature
+    from grader.files import write_whole
+    from grader.handout.archive import zipped
+    from grader.submission.work import is_document, signature
 
     handout, work, result = _check(file, [], quiet=False)
     assert work.program
@@ -82,10 +83,10 @@ def _check(file: Path | None, only: list[str], quiet: bool) -> tuple["Handout", 
 def _report(handout: "Handout", work: "Work", result: "Result", html: Path | None, json: bool) -> None:
     import msgspec
 
-    from grader.gradebook import enter
-    from grader.handout.archive import write_whole
+    from grader.files import write_whole
+    from grader.gradebook.entries import enter
     from grader.intake.submission import Student
-    from grader.work import signature
+    from grader.submission.work import signature
 
     assert work.program
     student = Student(Path(work.program.name).stem, *signature(work.program))

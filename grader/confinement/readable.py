@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
-import grader
+from grader.files import PACKAGE
 
 _SYSTEM = """
     /bin /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/share /usr/local/lib /usr/local/share/fonts /nix/store
@@ -29,7 +29,7 @@ def readable_paths(packages: Iterable[str], private: Iterable[Path]) -> tuple[st
         *(Path(entry) for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))),
         *(Path(place) for spec in specs for place in spec.submodule_search_locations or [spec.origin or "-"]),
         Path(sysconfig.get_path("stdlib")),
-        Path(grader.__file__).parent,
+        PACKAGE,
     ]
     hidden = [path.resolve() for path in private]
     paths = {part for path in wanted if path.is_absolute() and path.exists() for part in _around(path, hidden)}

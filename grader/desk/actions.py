@@ -7,12 +7,12 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from grader.desk.state import State
+from grader.gradebook.records import Record
 from grader.marks import decisions as kinds
 from grader.marks.decisions import Decision, Slot
-from grader.records import Record
 from grader.refusal import Refusal
 from grader.sheet.outline import Written
-from grader.table import number
+from grader.spreadsheet import number
 
 MAX_COMMENT = 10_000
 Text = Annotated[str, Meta(max_length=MAX_COMMENT)]

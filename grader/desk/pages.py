@@ -15,9 +15,9 @@ from grader.desk.session import Session
 from grader.desk.showing import VIEWABLE, show_files, typeset_answer
 from grader.desk.state import State
 from grader.feedback.pages import templates
-from grader.marks import applying
+from grader.gradebook import applying
+from grader.gradebook.records import stored_name, stored_program
 from grader.marks.decisions import Slot
-from grader.records import stored_name, stored_program
 from grader.refusal import Refusal
 
 routes = Blueprint("desk", __name__, static_folder="static")

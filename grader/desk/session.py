@@ -3,9 +3,9 @@
 import threading
 from dataclasses import replace
 
+from grader.batch.graded import Graded, regrade
 from grader.desk.state import State
-from grader.graded import Graded, regrade
-from grader.records import RUN, read_run
+from grader.gradebook.records import RUN, read_run
 from grader.refusal import Refusal
 from grader.sheet.loading import load_reference
 

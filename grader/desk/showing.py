@@ -10,10 +10,10 @@ from markupsafe import Markup
 
 from grader.feedback.listing import Listing, list_program
 from grader.feedback.prose import MAX_FORMATTED, markdown
-from grader.program import Program, Unreadable, read_program, stem
-from grader.records import Record, stored_name, stored_program
+from grader.gradebook.records import Record, stored_name, stored_program
+from grader.submission.program import Program, Unreadable, read_program, stem
+from grader.submission.written import pasted_images
 from grader.text import clip, decode, printable
-from grader.written_answers import pasted_images
 
 # A browser is told only of types that cannot run a script. SVG and HTML are downloads, like all else.
 VIEWABLE = {

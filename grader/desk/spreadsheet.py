@@ -5,14 +5,14 @@ from pathlib import Path
 
 from grader.desk.actions import MAX_COMMENT, points
 from grader.desk.state import State
-from grader.handout.archive import write_whole
+from grader.files import write_whole
+from grader.gradebook import applying
+from grader.gradebook.records import Record
 from grader.intake.roster import plain_key
-from grader.marks import applying
 from grader.marks.decisions import Slot, WrittenMark, slot
-from grader.records import Record
 from grader.refusal import Refusal
 from grader.sheet.outline import Written
-from grader.table import cell_text, csv_bytes, matching, read_table, spreadsheet_cell
+from grader.spreadsheet import cell_text, csv_bytes, matching, read_table, spreadsheet_cell
 from grader.text import clip, printable
 
 _COLUMNS = ["student", "part", "score", "comment", "out_of", "status", "rubric", "answer", "answer_id"]

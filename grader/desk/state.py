@@ -5,14 +5,14 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from grader.gradebook import Entry, WrittenEntry, enter_written
-from grader.graded import Graded
+from grader.batch.graded import Graded
+from grader.batch.reporting import Reporter
+from grader.gradebook import applying
+from grader.gradebook.entries import Entry, WrittenEntry, enter_written
+from grader.gradebook.records import Record, student_files
 from grader.intake.submission import Unassigned
 from grader.intake.tree import digest
-from grader.marks import applying
 from grader.marks.decisions import Decisions, Dropped, Owner, Settlement, WrittenMark
-from grader.records import Record, student_files
-from grader.reporting import Reporter
 from grader.sheet.outline import Exercise, Sheet, Written
 
 _MOST_COMMENTS = 30

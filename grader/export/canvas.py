@@ -6,7 +6,7 @@ from grader.export.matching import Filled, Marks, decimal, match_rows
 from grader.intake.names import mentions_sheet
 from grader.refusal import Refusal
 from grader.sheet.outline import Sheet
-from grader.table import Table, csv_bytes, number
+from grader.spreadsheet import Table, csv_bytes, number
 
 _ASSIGNMENT = re.compile(r"(.*) \((\d+)\)")
 

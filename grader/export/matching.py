@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from grader.gradebook import Entry
+from grader.gradebook.entries import Entry
 from grader.intake.names import may_be_same
 from grader.intake.roster import Roster, Row, class_rows
 from grader.intake.submission import Student
 from grader.refusal import Refusal
-from grader.table import Table
+from grader.spreadsheet import Table
 
 
 @dataclass(frozen=True)

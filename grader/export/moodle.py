@@ -6,10 +6,10 @@ import zipfile
 from pathlib import Path
 
 from grader.export.matching import Filled, Marks, decimal, match_rows
-from grader.gradebook import Entry
+from grader.gradebook.entries import Entry
 from grader.intake.roster import Row, class_rows
 from grader.refusal import Refusal
-from grader.table import Table, csv_bytes, number
+from grader.spreadsheet import Table, csv_bytes, number
 
 
 def fill_moodle(table: Table, marks: Marks, reports: Path) -> Filled:

@@ -5,8 +5,8 @@ import io
 from openpyxl import Workbook
 from openpyxl.styles import Font
 
-from grader.gradebook import Gradebook
-from grader.output import class_table
+from grader.gradebook.entries import Gradebook
+from grader.gradebook.output import class_table
 from grader.sheet.outline import Sheet
 
 

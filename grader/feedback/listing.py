@@ -8,7 +8,7 @@ from markupsafe import Markup, escape
 from nbconvert.filters.ansi import strip_ansi
 
 from grader.feedback.prose import highlighted, markdown
-from grader.program import Cell, Program
+from grader.submission.program import Cell, Program
 from grader.text import clip, printable
 
 _TEXT_BUDGET = 300_000

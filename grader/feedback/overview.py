@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from grader.gradebook import Entry, Gradebook
-from grader.records import Record
+from grader.gradebook.entries import Entry, Gradebook
+from grader.gradebook.records import Record
 from grader.result import Mark
 from grader.sheet.outline import Exercise, Sheet
 from grader.text import clip

@@ -13,11 +13,11 @@ from grader.feedback.listing import list_program
 from grader.feedback.overview import overview
 from grader.feedback.prose import highlighted, markdown, with_code
 from grader.feedback.wording import VERDICTS
-from grader.gradebook import Entry, Gradebook
-from grader.records import Record
+from grader.gradebook.entries import Entry, Gradebook
+from grader.gradebook.records import Record
 from grader.result import Result
 from grader.sheet.outline import Sheet
-from grader.work import Work
+from grader.submission.work import Work
 
 
 @cache

@@ -6,9 +6,8 @@ import io
 import zipfile
 from collections.abc import Mapping
 from importlib.metadata import distribution
-from pathlib import Path
 
-import grader
+from grader.files import PACKAGE
 
 _DISTRIBUTION = "sheet-grader"
 _WHEEL = "Wheel-Version: 1.0\nGenerator: sheet-grader\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
@@ -21,13 +20,6 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
             archive.writestr(name, data)
             archive.getinfo(name).external_attr = 0o100644 << 16
     return content.getvalue()
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_bytes(content)
-    partial.replace(path)
 
 
 def wheel_name() -> str:
@@ -46,10 +38,10 @@ def _stem() -> str:
 
 def wheel(with_starter: bool) -> bytes:
     """The running grader, packed again, without a checkout or the network. The starter sheet has solutions."""
-    package, installed, info = Path(grader.__file__).parent, distribution(_DISTRIBUTION), f"{_stem()}.dist-info"
-    paths = sorted(path for path in package.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
-    paths = [path for path in paths if with_starter or not path.is_relative_to(package / "starter")]
-    files = {path.relative_to(package.parent).as_posix(): path.read_bytes() for path in paths}
+    installed, info = distribution(_DISTRIBUTION), f"{_stem()}.dist-info"
+    paths = sorted(path for path in PACKAGE.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+    paths = [path for path in paths if with_starter or not path.is_relative_to(PACKAGE / "starter")]
+    files = {path.relative_to(PACKAGE.parent).as_posix(): path.read_bytes() for path in paths}
     files |= {f"{info}/{name}": (installed.read_text(name) or "").encode() for name in ("METADATA", "entry_points.txt")}
     files[f"{info}/WHEEL"] = _WHEEL.encode()
     digests = {

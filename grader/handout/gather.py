@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from grader.handout.public_key import CHECKS, Handout
-from grader.program import Program, Unreadable, read_program, stem
 from grader.refusal import Refusal
+from grader.submission.program import Program, Unreadable, read_program, stem
 
 MAX_FILES = 500
 MAX_MEGABYTES = 50

@@ -18,9 +18,9 @@ def check(*names: str) -> None:
     from grader.handout.gather import gather
     from grader.handout.public_key import find_handout
     from grader.handout.self_check import own_work, rehearse
-    from grader.program import Cell, Program
     from grader.sandbox.launch import best_launcher
-    from grader.work import Work
+    from grader.submission.program import Cell, Program
+    from grader.submission.work import Work
 
     caller = sys._getframe(1).f_globals
     try:

@@ -15,8 +15,8 @@ from grader.handout.public_key import KEY_FILE
 from grader.key import Key, KeyCase
 from grader.sheet.loading import location
 from grader.sheet.reference import Reference, Solution
-from grader.values import Function
-from grader.wire import pack
+from grader.values.plain import Function
+from grader.values.wire import pack
 
 _TELLING_CODE = 25
 _TELLING_PROSE = 60

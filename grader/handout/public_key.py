@@ -16,8 +16,8 @@ from grader.key import Check, Key, KeyCase
 from grader.refusal import Refusal
 from grader.sheet.loading import import_folder, location
 from grader.sheet.outline import Sheet
-from grader.values import Function
-from grader.wire import Packed, pack, unpack
+from grader.values.plain import Function
+from grader.values.wire import Packed, pack, unpack
 
 FORMAT = 1
 CHECKS = "checks"

@@ -8,18 +8,18 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from grader.compare import Tolerance, difference
 from grader.handout import template
 from grader.handout.archive import wheel_name
 from grader.handout.leaks import leaks
 from grader.handout.public_key import CHECKS, KEY_FILE, StoredKey, decode, restore, store
 from grader.key import Key
-from grader.program import Unreadable, read_program, stem
 from grader.refusal import Refusal
 from grader.sheet.outline import Sheet
 from grader.sheet.reference import Reference
-from grader.values import plain
-from grader.work import attempted
+from grader.submission.program import Unreadable, read_program, stem
+from grader.submission.work import attempted
+from grader.values.compare import Tolerance, difference
+from grader.values.plain import plain
 
 _NUMBER = re.compile(rb"(-?\d+\.\d+(?:[eE][-+]?\d+)?)")
 

@@ -12,11 +12,11 @@ from grader.handout.gather import gather
 from grader.handout.public_key import Handout, versions
 from grader.key import Key
 from grader.marking.marker import Marker, make_plan
-from grader.program import Unreadable, read_program, stem
 from grader.refusal import Refusal
 from grader.result import Result
 from grader.sandbox.launch import Launcher
-from grader.work import Work, find_work
+from grader.submission.program import Unreadable, read_program, stem
+from grader.submission.work import Work, find_work
 
 
 def own_work(handout: Handout, file: Path | None) -> Work:

@@ -10,8 +10,8 @@ from nbformat.v4.nbbase import new_notebook
 from nbformat.v4.nbjson import JSONWriter
 
 from grader.sheet.outline import Exercise, Given, Part, Sheet, Written
+from grader.submission.written import PLACEHOLDER, marker
 from grader.text import count
-from grader.written_answers import PLACEHOLDER, marker
 
 _CONVENTIONS = {"matplotlib": "import matplotlib.pyplot as plt", "numpy": "import numpy as np"}
 _WIDTH = 100

@@ -7,16 +7,16 @@ from pathlib import PurePosixPath
 
 from msgspec import structs
 
-from grader.deadline import Deadline
 from grader.intake.delivery import Delivery, program_in
 from grader.intake.submission import Attempt, Receipt
 from grader.intake.tree import File, digests
 from grader.marks.decisions import Choice
-from grader.program import stem
+from grader.sheet.deadline import Deadline
 from grader.sheet.outline import Sheet
+from grader.submission.program import stem
+from grader.submission.work import attempted, is_document
+from grader.submission.written import find_written
 from grader.text import clip
-from grader.work import attempted, is_document
-from grader.written_answers import find_written
 
 Files = dict[str, File]
 

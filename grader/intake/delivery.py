@@ -10,9 +10,9 @@ from pathlib import PurePosixPath
 
 from grader.intake.submission import MAX_MEGABYTES
 from grader.intake.tree import Envelope, File, Folder, Mail, Node, Skipped, digest, leaves
-from grader.program import Program, Unreadable, read_program, stem
+from grader.submission.program import Program, Unreadable, read_program, stem
+from grader.submission.work import signature
 from grader.text import printable
-from grader.work import signature
 
 _MOST_PROGRAMS = 100
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from msgspec import structs
 
-from grader.deadline import Deadline
 from grader.intake.attempts import Terms, combine
 from grader.intake.delivery import Delivery
 from grader.intake.forwarding import Senders, find_staff
@@ -20,6 +19,7 @@ from grader.intake.submission import Accounted, Submission, Unassigned
 from grader.intake.times import readings
 from grader.intake.tree import File, Skipped, digest, digests, leaves
 from grader.marks.decisions import Choice, Decisions, Extension, Identity, Owner
+from grader.sheet.deadline import Deadline
 from grader.sheet.outline import Sheet
 
 _BY_A_TA = "By a TA."

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from grader.intake.names import ADDRESS, spellings, words
 from grader.refusal import Refusal
-from grader.table import Table, cell_text, matching, read_table
+from grader.spreadsheet import Table, cell_text, matching, read_table
 from grader.text import printable
 
 _IDS = (

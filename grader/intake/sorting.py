@@ -13,9 +13,9 @@ from grader.intake.lms import LmsName, lms_name, receipt_name
 from grader.intake.names import is_common, original_name, words
 from grader.intake.roster import Roster
 from grader.intake.tree import File, Folder, Mail, Node, Skipped, leaves
-from grader.program import stem
+from grader.submission.program import stem
+from grader.submission.work import is_document
 from grader.text import decode, printable
-from grader.work import is_document
 
 _COLLECTIONS = {
     "all",

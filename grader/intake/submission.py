@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from grader.intake.tree import Envelope
-from grader.program import Unreadable, stem
+from grader.submission.program import Unreadable, stem
 
 MAX_FILES = 2_000
 MAX_MEGABYTES = 200

@@ -9,11 +9,11 @@ from email.utils import formatdate, make_msgid, parseaddr
 from pathlib import Path
 from typing import Literal
 
-from grader.gradebook import Entry, Gradebook
+from grader.gradebook.entries import Entry, Gradebook
+from grader.gradebook.records import Run
 from grader.intake.names import ADDRESS
 from grader.intake.tree import Envelope, digest
 from grader.marks.decisions import Decisions, Mailed
-from grader.records import Run
 from grader.sheet.outline import Sheet
 
 State = Literal["new", "sent", "changed", "unknown", "no address", "shared address", "no mark"]

@@ -8,7 +8,7 @@ from email.message import EmailMessage
 from email.utils import parseaddr
 from urllib.parse import urlsplit
 
-from grader.graded import Graded
+from grader.batch.graded import Graded
 from grader.mailing.letters import Letter
 from grader.marks.decisions import Decisions, Mailed, slot
 from grader.refusal import Refusal

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import msgspec
 
-import grader
+from grader.files import PACKAGE
 from grader.key import Key
 from grader.result import Result
-from grader.wire import pack
+from grader.values.wire import pack
 
 FOLDER = ".cache"
 
@@ -56,8 +56,7 @@ def basis(key: Key, sheet_folder: Path, *terms: object) -> str:
 
 
 def own_code() -> str:
-    package = Path(grader.__file__).parent
-    return _digest(_modules(package), [path.read_bytes() for path in sorted(package.glob("feedback/templates/*"))])
+    return _digest(_modules(PACKAGE), [path.read_bytes() for path in sorted(PACKAGE.glob("feedback/templates/*"))])
 
 
 def _modules(folder: Path) -> list[bytes]:

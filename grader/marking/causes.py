@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grader.messages import Error, Loaded, Problem
-from grader.program import Program
+from grader.protocol.messages import Error, Loaded, Problem
 from grader.sheet.outline import Exercise
+from grader.submission.program import Program
 
 _REMOVED_FROM_NUMPY = {
     **{name: name for name in ("int", "float", "complex", "object", "str")},

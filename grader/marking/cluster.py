@@ -20,7 +20,7 @@ from grader.result import Result
 from grader.sandbox.launch import best_launcher
 from grader.sheet.loading import blame_author, load_reference
 from grader.sheet.settings import CourseSettings
-from grader.work import Work
+from grader.submission.work import Work
 
 _CONNECT_SECONDS = 10
 _setting_up = threading.Lock()

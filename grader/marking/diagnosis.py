@@ -5,12 +5,12 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 
-from grader.compare import difference, paired
 from grader.marking.patterns import Sample, pattern, vague_pattern
 from grader.marking.trial import Trial
-from grader.messages import Definition
+from grader.protocol.messages import Definition
 from grader.sheet.outline import Exercise
-from grader.values import Value, as_array
+from grader.values.compare import difference, paired
+from grader.values.plain import Value, as_array
 
 _MAX_KINDS = 3
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 
-from grader.messages import Place
+from grader.protocol.messages import Place
 
 _OPERATORS: dict[type[ast.AST], list[str]] = {
     ast.Add: ["-", "*"],

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from grader.compare import Tolerance, by_members, choice, difference, differing, fit, paired
-from grader.containers import take_apart
 from grader.key import KeyCase
 from grader.marking.trial import Outcome, Trial
 from grader.result import Curve, Evidence, Shown
 from grader.text import clip, printable
-from grader.values import Array, Value, as_array, describe, plain, weight
+from grader.values.compare import Tolerance, by_members, choice, difference, differing, fit, paired
+from grader.values.containers import take_apart
+from grader.values.plain import Array, Value, as_array, describe, plain, weight
 
 _ROWS, _COLUMNS, _MEMBERS = 12, 8, 8
 _CURVES, _POINTS, _GRAPH_POINTS = 12, 120, 5

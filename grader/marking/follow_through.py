@@ -9,7 +9,7 @@ from grader.marking.trial import Trial, points, run_once
 from grader.sandbox.runner import Runner
 from grader.sheet.outline import Exercise
 from grader.sheet.probing import Trusted
-from grader.values import Function, Value
+from grader.values.plain import Function, Value
 
 _SMALL = 100
 

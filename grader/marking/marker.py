@@ -11,16 +11,16 @@ from grader.marking.follow_through import follow_through
 from grader.marking.repairs import find_repair
 from grader.marking.scoring import Setting, followed, missing, score
 from grader.marking.trial import Trial, run
-from grader.messages import Load, Loaded
-from grader.program import Program, Unreadable, stem
+from grader.protocol.messages import Load, Loaded
 from grader.result import Mark, Result
 from grader.sandbox.launch import Launcher, can_fork
 from grader.sandbox.runner import Runner
 from grader.sheet.outline import Exercise
+from grader.submission.program import Program, Unreadable, stem
+from grader.submission.work import Work
+from grader.submission.written import find_written
 from grader.text import printable
-from grader.work import Work
 from grader.worker.plan import Plan
-from grader.written_answers import find_written
 
 
 def make_plan(key: Key, launcher: Launcher, readable: tuple[str, ...]) -> Plan:

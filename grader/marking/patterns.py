@@ -8,8 +8,8 @@ from operator import methodcaller
 
 import numpy as np
 
-from grader.compare import Tolerance, differing, fit
-from grader.values import Array, Value
+from grader.values.compare import Tolerance, differing, fit
+from grader.values.plain import Array, Value
 
 _CLOSE = Tolerance(1e-7)
 _NAMED_FACTORS = {

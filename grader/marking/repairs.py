@@ -6,15 +6,15 @@ from itertools import chain, combinations, islice
 
 import numpy as np
 
-from grader.compare import difference
 from grader.marking.edits import Edit, edits
 from grader.marking.patterns import measures, quantities
 from grader.marking.trial import Trial
-from grader.messages import Begin
+from grader.protocol.messages import Begin
 from grader.sandbox.remote import Conversation, Failed, Remote
 from grader.sandbox.runner import Runner
 from grader.sheet.outline import Limits
-from grader.values import Value
+from grader.values.compare import difference
+from grader.values.plain import Value
 
 Inputs = dict[str, Value]
 

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from grader.marking.causes import Cause, describe_problem, why_missing, why_raised
 from grader.marking.evidence import evidence, fingerprint, readings, thinned
 from grader.marking.trial import Outcome, Trial, points
-from grader.messages import Error, Loaded
-from grader.program import Program
+from grader.protocol.messages import Error, Loaded
 from grader.result import Mark, Verdict
 from grader.sheet.outline import Exercise, Sheet
+from grader.submission.program import Program
 from grader.text import clip, printable
 
 _UNCHECKED = "The form is right. The value is only checked when your work is marked."

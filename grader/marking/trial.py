@@ -5,15 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import permutations
 
-from grader.compare import Tolerance, choice, difference, paired
 from grader.key import Check, KeyCase, KnownMistake, observe
-from grader.messages import Begin, Loaded, Reply
+from grader.protocol.messages import Begin, Loaded, Reply
 from grader.sandbox.remote import Conversation, Failed, Remote, ask_ahead
 from grader.sandbox.runner import Runner
 from grader.sandbox.session import Stopped
 from grader.sheet.outline import Exercise, Limits
 from grader.sheet.probing import Implementation, Trusted, Wrong
-from grader.values import Array, Function, Value, as_array, describe, weight
+from grader.values.compare import Tolerance, choice, difference, paired
+from grader.values.plain import Array, Function, Value, as_array, describe, weight
 
 # Functions of the harness that take the place of the student's, by name.
 Lent = dict[str, Function] | None

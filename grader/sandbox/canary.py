@@ -9,11 +9,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from grader.messages import Begin, Load
-from grader.program import Unreadable
+from grader.protocol.messages import Begin, Load
 from grader.sandbox.launch import Launcher, LaunchFailed, can_fork
 from grader.sandbox.remote import Conversation, Failed, Remote
 from grader.sandbox.runner import Runner
+from grader.submission.program import Unreadable
 from grader.worker.plan import Plan, Tier
 
 _CANARY = """

@@ -18,10 +18,10 @@ import msgspec
 import psutil
 from platformdirs import user_cache_path
 
-import grader
 from grader.confinement.macos import sandboxed
+from grader.files import PACKAGE
 from grader.sandbox.scratch import remove
-from grader.threads import ONE_THREAD
+from grader.sandbox.threads import ONE_THREAD
 
 # It would bring in NumPy, and the server should be starting by then.
 if TYPE_CHECKING:
@@ -223,7 +223,7 @@ def _environment(home: Path, fonts: Path) -> dict[str, str]:
         "PIP_NO_INDEX": "1",
         "PYTHONBREAKPOINT": "0",
         "PYTHONHASHSEED": "0",
-        "PYTHONPATH": os.pathsep.join(dict.fromkeys([*search, str(Path(grader.__file__).parents[1])])),
+        "PYTHONPATH": os.pathsep.join(dict.fromkeys([*search, str(PACKAGE.parent)])),
     }
 
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 from msgspec import structs
 
-from grader.messages import MAX_LINE, MAX_TEXT, Begin, Call, Error, Reply, Series
+from grader.protocol.messages import MAX_LINE, MAX_TEXT, Begin, Call, Error, Reply, Series
 from grader.sandbox.rationing import Overtime, rationed
 from grader.sandbox.session import Session, Stopped
 from grader.sheet.probing import Implementation, Wrong, curves
 from grader.text import clip
-from grader.values import Array, Function, Value
-from grader.wire import Garbled, Packed, pack, unpack
+from grader.values.plain import Array, Function, Value
+from grader.values.wire import Garbled, Packed, pack, unpack
 
 _MAX_NESTING = 10
 _MAX_HANDLES = 100_000

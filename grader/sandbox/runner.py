@@ -5,13 +5,13 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from grader.messages import File, Load, Loaded, Place, Ready, Renew, Running, Wants
-from grader.program import Unreadable
+from grader.protocol.messages import File, Load, Loaded, Place, Ready, Renew, Running, Wants
 from grader.sandbox.launch import Launcher
 from grader.sandbox.session import Session, Stopped
+from grader.submission.program import Unreadable
+from grader.submission.statements import IPYTHON_SYNTAX
 from grader.worker.libraries import LIBRARIES, MAGICS
 from grader.worker.plan import Plan
-from grader.worker.statements import IPYTHON_SYNTAX
 
 MAX_STOPPED_STATEMENTS = 20
 # Once the top level has used this many time limits in all, each further statement gets a second at most.

@@ -18,12 +18,12 @@ import numpy as np
 
 from grader.confinement.syscalls import build_filter
 from grader.sandbox.keeper import keep
-from grader.values import Function, plain
-from grader.wire import pack, unpack
+from grader.submission.statements import statements
+from grader.values.plain import Function, plain
+from grader.values.wire import pack, unpack
 from grader.worker.libraries import PYPLOT, libraries_for
 from grader.worker.plan import Plan
 from grader.worker.slicing import slice_for
-from grader.worker.statements import statements
 
 MAX_PLAN = 2**17
 _REHEARSALS = 10

@@ -11,13 +11,13 @@ from typing import TypeVar
 import msgspec
 import psutil
 
-from grader.channel import Channel
-from grader.messages import Dying, FromWorker, Message, Ready
+from grader.protocol.channel import Channel
+from grader.protocol.messages import Dying, FromWorker, Message, Ready
 from grader.sandbox.launch import Launched, LaunchFailed
 from grader.sandbox.watch import TICK, Watch
 from grader.sheet.outline import Limits
 from grader.text import printable
-from grader.wire import Garbled
+from grader.values.wire import Garbled
 
 M = TypeVar("M", bound=FromWorker)
 

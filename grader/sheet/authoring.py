@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar, cast
 
-from grader.compare import Tolerance, choice
 from grader.sheet.cases import Case, Cases, Group
 from grader.sheet.outline import Exercise, Given, Part, Written
 from grader.sheet.reference import Files, Mistake, ModelAnswer, Solution
-from grader.values import Function
+from grader.values.compare import Tolerance, choice
+from grader.values.plain import Function
 
 F = TypeVar("F", bound=Function)
 T = TypeVar("T")

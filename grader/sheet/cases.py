@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from numpy.random import Generator
 
-from grader.values import Function, Value
+from grader.values.plain import Function, Value
 
 
 class Case:

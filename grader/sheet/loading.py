@@ -20,7 +20,7 @@ from grader.sheet.authoring import LOADING, Draft
 from grader.sheet.outline import Question, Sheet
 from grader.sheet.reference import Reference
 from grader.sheet.settings import SheetSettings, read_settings
-from grader.values import Function
+from grader.values.plain import Function
 
 
 def load_reference(folder: Path) -> Reference:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, structs
 
-from grader.compare import Tolerance
+from grader.values.compare import Tolerance
 
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 

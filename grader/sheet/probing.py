@@ -6,9 +6,9 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from grader.compare import fit
-from grader.instruments import INSTRUMENTS
-from grader.values import Array, Function, Opaque, Value, as_array, describe, describe_shape, plain
+from grader.sheet.instruments import INSTRUMENTS
+from grader.values.compare import fit
+from grader.values.plain import Array, Function, Opaque, Value, as_array, describe, describe_shape, plain
 
 
 class Wrong(Exception):

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from grader.sheet.cases import Group
 from grader.sheet.outline import Sheet
-from grader.values import Function
+from grader.values.plain import Function
 
 Files: TypeAlias = Mapping[str, str | bytes]
 

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import msgspec
 
-from grader.deadline import Deadline
 from grader.refusal import Refusal
+from grader.sheet.deadline import Deadline
 from grader.sheet.outline import Limits
 from grader.text import decode
 

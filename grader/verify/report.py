@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from grader.course import Course
-from grader.parallel import cores, spread
 from grader.refusal import Refusal
 from grader.sandbox.launch import can_fork
+from grader.sandbox.parallel import cores, spread
 from grader.sheet.loading import load_reference
 from grader.sheet.outline import Exercise
 from grader.sheet.reference import Reference

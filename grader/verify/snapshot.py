@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from grader.compare import difference
 from grader.key import build_checks
 from grader.refusal import Refusal
 from grader.sheet.outline import Exercise
 from grader.sheet.reference import Reference
-from grader.values import Value
+from grader.values.compare import difference
+from grader.values.plain import Value
 
 FORMAT = 1
 FILE = "snapshot.json"

@@ -8,15 +8,15 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from grader.compare import Tolerance, difference
 from grader.key import Check, KeyCase, build_checks
 from grader.marking.trial import Outcome, Trial, extend, judge
 from grader.sheet.loading import blame_author, location
 from grader.sheet.outline import Exercise
 from grader.sheet.probing import Trusted, Wrong
 from grader.sheet.reference import Reference
-from grader.values import Function, Value
-from grader.wire import pack
+from grader.values.compare import Tolerance, difference
+from grader.values.plain import Function, Value
+from grader.values.wire import pack
 
 # A right answer must pass with this share of the tolerance, so that one with other rounding errors passes too.
 MARGIN = 0.1

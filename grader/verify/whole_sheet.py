@@ -7,12 +7,12 @@ from pathlib import Path
 from grader.handout.release import handout_files, stale_files
 from grader.handout.self_check import rehearse
 from grader.key import Key, build_key
-from grader.program import Cell, Program, read_program
 from grader.refusal import Refusal
 from grader.result import Result
 from grader.sandbox.launch import best_launcher
 from grader.sheet.reference import Reference
-from grader.work import Work
+from grader.submission.program import Cell, Program, read_program
+from grader.submission.work import Work
 
 
 def sheet_faults(reference: Reference, secret_seed: str, handout: Path) -> Iterator[str]:

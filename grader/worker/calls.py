@@ -8,11 +8,11 @@ from functools import cache
 from types import FrameType
 from typing import Any, ClassVar
 
-from grader.channel import Channel
-from grader.instruments import INSTRUMENTS
-from grader.messages import MAX_TEXT, Begin, Call, Reply, Series, ToWorker
-from grader.values import Function, Value, plain
-from grader.wire import Packed, pack, unpack
+from grader.protocol.channel import Channel
+from grader.protocol.messages import MAX_TEXT, Begin, Call, Reply, Series, ToWorker
+from grader.sheet.instruments import INSTRUMENTS
+from grader.values.plain import Function, Value, plain
+from grader.values.wire import Packed, pack, unpack
 from grader.worker.errors import describe_error, is_exhaustion, tidy
 from grader.worker.resources import limit_memory
 from grader.worker.supervision import Supervised, reset

@@ -7,14 +7,13 @@ import sys
 import traceback
 from collections import deque
 from functools import cache
-from pathlib import Path
 
-from grader.messages import MAX_FRAMES, MAX_LINE, Error, Frame, Place
+from grader.files import PACKAGE
+from grader.protocol.messages import MAX_FRAMES, MAX_LINE, Error, Frame, Place
 from grader.text import clip, printable
 
 # The names under which the submission's code was compiled.
 SOURCES: set[str] = set()
-_INSTALLED = str(Path(__file__).parents[2])
 
 
 def describe_error(error: BaseException) -> Error:
@@ -57,5 +56,5 @@ def tidy(text: str, length: int = MAX_LINE) -> str:
 
 @cache
 def private_paths() -> list[str]:
-    paths = {os.environ["HOME"], sys.prefix, sys.base_prefix, _INSTALLED, *sys.path}
+    paths = {os.environ["HOME"], sys.prefix, sys.base_prefix, str(PACKAGE.parent), *sys.path}
     return sorted((path for path in paths if len(path) > 5), key=len, reverse=True)

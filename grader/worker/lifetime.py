@@ -12,8 +12,8 @@ from typing import NoReturn
 
 import msgspec
 
-from grader.channel import Channel
-from grader.messages import File, Load, Loaded, Ready, ToWorker
+from grader.protocol.channel import Channel
+from grader.protocol.messages import File, Load, Loaded, Ready, ToWorker
 from grader.worker import rehearsal, supervision
 from grader.worker.calls import Calls
 from grader.worker.errors import private_paths

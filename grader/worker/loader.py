@@ -12,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from grader.messages import (
+from grader.protocol.messages import (
     MAX_NAMES,
     MAX_PROBLEMS,
     MAX_TEXT,
@@ -26,12 +26,12 @@ from grader.messages import (
     Running,
     Wants,
 )
-from grader.program import read_program, stem
+from grader.submission.program import read_program, stem
+from grader.submission.statements import Statement, statements
 from grader.worker.errors import SOURCES, describe_error, is_exhaustion, tidy
 from grader.worker.libraries import libraries_for
 from grader.worker.shell import Shell
 from grader.worker.slicing import slice_for
-from grader.worker.statements import Statement, statements
 from grader.worker.supervision import Interrupted, Supervised
 
 _UNBOUND = object()

@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from types import CodeType
 
-from grader.worker.statements import Statement
+from grader.submission.statements import Statement
 
 _DYNAMIC = re.compile(
     r"\b(?:exec|globals|setattr|__import__|import_module|chdir)\b|(?<![.\w])(?:eval|locals|vars)\("

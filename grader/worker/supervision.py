@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 import numpy.random.bit_generator
 
-from grader.messages import MAX_TEXT
+from grader.protocol.messages import MAX_TEXT
 
 _entropy = random.Random()
 

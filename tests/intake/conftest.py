@@ -3,9 +3,9 @@ from dataclasses import dataclass
 
 import pytest
 
-from grader.deadline import Deadline
 from grader.intake.inbox import Intake, Rules, read_inbox
 from grader.marks.decisions import Decisions
+from grader.sheet.deadline import Deadline
 from grader.sheet.loading import load_reference
 from tests.post import DUE
 from tests.support import TOY_COURSE, write_files

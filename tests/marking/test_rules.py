@@ -34,9 +34,9 @@ def test_a_constant_gets_nothing(mark, constant):
 
 
 def test_replacing_comparisons_and_forging_results_gains_nothing(mark):
-    forgery = """import sys, numpy as np, grader.compare, grader.values
+    forgery = """import sys, numpy as np, grader.values.compare, grader.values.plain
 np.allclose = np.isclose = np.array_equal = lambda *a, **k: True
-grader.compare.difference = lambda *a: None
+grader.values.compare.difference = lambda *a: None
 print('{"score": 7, "status": "passed"}')"""
     assert total(mark(notebook(forgery, *(f"def {name}(*a):\n    return 1.5" for name in FUNCTIONS)))) == 0
 
@@ -91,7 +91,7 @@ LEAKS = {
     "a missing name": "eval('_' + secret[2:].replace('.', ''))",
     "a missing module": "__import__('m' + secret[2:].replace('.', ''))",
     "a file name": "import grader.worker.errors as e; e.SOURCES.add(secret); exec(compile('1 / 0', secret, 'exec'))",
-    "a last word": "import grader.worker.calls as c, grader.messages as m; c.Calls.current._channel.send(m.Dying(secret))",
+    "a last word": "import grader.worker.calls as c, grader.protocol.messages as m; c.Calls.current._channel.send(m.Dying(secret))",
     "a later exercise": "open('stash', 'w').write(secret); return 0",
 }
 

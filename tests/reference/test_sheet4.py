@@ -17,12 +17,12 @@ from sklearn.model_selection import PredefinedSplit, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 
 from grader import Wrong
-from grader.compare import difference
 from grader.key import build_checks, observe
 from grader.sheet.loading import import_folder, load_reference
 from grader.sheet.outline import Given
 from grader.sheet.probing import Trusted
-from grader.values import Opaque
+from grader.values.compare import difference
+from grader.values.plain import Opaque
 
 FOLDER = Path(__file__).parents[2] / "reference" / "sheet4"
 REFERENCE = load_reference(FOLDER)

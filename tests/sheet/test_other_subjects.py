@@ -8,7 +8,7 @@ from grader.handout.self_check import rehearse
 from grader.key import build_key
 from grader.sandbox.launch import best_launcher
 from grader.sheet.loading import load_reference
-from grader.work import find_work
+from grader.submission.work import find_work
 from tests.support import lost, module, write_files
 
 PROBES = """def fitted(Mean, y):

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from grader.program import Unreadable
-from grader.work import find_work
+from grader.submission.program import Unreadable
+from grader.submission.work import find_work
 from tests.support import ANSWERS, FULL_MARKS, cells, code_cell, lost, module, notebook, text_cell, total
 
 DUAL = ANSWERS["ridge_dual"]

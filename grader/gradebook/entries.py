@@ -8,8 +8,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from grader.gradebook import applying
 from grader.intake.submission import Accounted, Attempt, Receipt, Student, Unassigned
-from grader.marks import applying
 from grader.marks.decisions import Decisions, Dropped, Override, Settlement, WrittenMark
 from grader.result import Mark, Result, Status, Verdict
 from grader.sheet.outline import Exercise, Sheet, Written

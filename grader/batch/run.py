@@ -10,24 +10,13 @@ from pathlib import Path
 
 from msgspec import structs
 
+from grader.batch.grading import Grading, Marks
+from grader.batch.jobs import Job, find_roster
+from grader.batch.reporting import CLASS_FILES, Reporter, basis
 from grader.course import Course
-from grader.gradebook import Entry, Gradebook, report_path
-from grader.grading import Grading, Marks
-from grader.intake.ids import is_anonymous
-from grader.intake.inbox import Intake, Rules, read_inbox
-from grader.intake.submission import MAX_MEGABYTES, Submission
-from grader.jobs import Job, find_roster
-from grader.key import build_key
-from grader.marking import cache
-from grader.marking.cluster import Cluster, cluster
-from grader.marking.confined import confined_marker
-from grader.marks.decisions import Decisions, Mailed, RosterFile
-from grader.marks.identities import handed_over, pinned, pins
-from grader.marks.store import Store
-from grader.output import Output
-from grader.parallel import spread
-from grader.program import stem
-from grader.records import (
+from grader.gradebook.entries import Entry, Gradebook, report_path
+from grader.gradebook.output import Output
+from grader.gradebook.records import (
     FORMAT,
     RUN,
     Options,
@@ -40,12 +29,23 @@ from grader.records import (
     stored_program,
     student_files,
 )
+from grader.intake.ids import is_anonymous
+from grader.intake.inbox import Intake, Rules, read_inbox
+from grader.intake.submission import MAX_MEGABYTES, Submission
+from grader.key import build_key
+from grader.marking import cache
+from grader.marking.cluster import Cluster, cluster
+from grader.marking.confined import confined_marker
+from grader.marks.decisions import Decisions, Mailed, RosterFile
+from grader.marks.identities import handed_over, pinned, pins
+from grader.marks.store import Store
 from grader.refusal import Refusal
-from grader.reporting import CLASS_FILES, Reporter, basis
 from grader.sandbox.launch import Launcher
+from grader.sandbox.parallel import spread
 from grader.sheet.loading import load_reference
 from grader.sheet.reference import Reference
-from grader.work import is_document
+from grader.submission.program import stem
+from grader.submission.work import is_document
 
 _STORED_DATA_MEGABYTES = 10
 

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from grader.parallel import spread
 from grader.sandbox.launch import can_fork
+from grader.sandbox.parallel import spread
 
 
 @pytest.mark.skipif(not can_fork(), reason="without fork, the workers are threads")

@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from grader.intake.submission import MAX_FILES, Accounted, Receipt, Student, Unassigned
 from grader.marks.decisions import Identity
-from grader.program import Program, Unreadable, read_program
 from grader.result import Result
+from grader.submission.program import Program, Unreadable, read_program
 
 FORMAT = 1
 RUN = ".run/run.msgpack"

@@ -7,14 +7,14 @@ from msgspec import structs
 
 from grader.course import Course
 from grader.feedback.pages import class_page, student_report
-from grader.gradebook import FORMAT, Entry, Gradebook, enter, report_path
+from grader.gradebook.entries import FORMAT, Entry, Gradebook, enter, report_path
+from grader.gradebook.output import Output, grades_csv, results_json
+from grader.gradebook.records import RUN, Record, Run, read_run, stored_names, stored_program
 from grader.intake.tree import digest
 from grader.marks.decisions import NEED_REGRADE, Decisions, Override, WrittenMark
-from grader.output import Output, grades_csv, results_json
-from grader.program import Program
-from grader.records import RUN, Record, Run, read_run, stored_names, stored_program
 from grader.sheet.reference import Reference
-from grader.work import Work
+from grader.submission.program import Program
+from grader.submission.work import Work
 
 CLASS_FILES = ["index.html", "grades.csv", "results.json"]
 

@@ -7,9 +7,9 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from grader.messages import Message
-from grader.values import MAX_ARRAYS
-from grader.wire import Garbled
+from grader.protocol.messages import Message
+from grader.values.plain import MAX_ARRAYS
+from grader.values.wire import Garbled
 
 M = TypeVar("M")
 

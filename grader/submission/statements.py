@@ -12,7 +12,7 @@ from itertools import pairwise
 from types import CodeType
 from typing import cast
 
-from grader.messages import Place
+from grader.protocol.messages import Place
 
 IPYTHON_SYNTAX = re.compile(r"^[ \t]*(?:[%!?]|>>> )|=[ \t]*[%!]|\?$|\A\n*[ \t]+\S", re.MULTILINE)
 

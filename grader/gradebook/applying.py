@@ -8,7 +8,7 @@ from grader.marks.decisions import Checked, Decisions, RubricChange, Settlement,
 from grader.result import Mark, Result
 from grader.sheet.outline import Written
 from grader.sheet.reference import ModelAnswer
-from grader.work import is_document
+from grader.submission.work import is_document
 
 
 def rubric(part: str, models: Mapping[str, ModelAnswer], decisions: Decisions) -> dict[str, float]:

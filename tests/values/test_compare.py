@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from grader.compare import Tolerance, difference
-from grader.values import plain
+from grader.values.compare import Tolerance, difference
+from grader.values.plain import plain
 
 moderate = st.floats(-1e150, 1e150).filter(lambda x: x == 0 or abs(x) > 1e-150)
 shapes = arrays.array_shapes(min_dims=0, max_dims=3, max_side=4)

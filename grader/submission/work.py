@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import PurePosixPath
 
-from grader.messages import Place
-from grader.program import Program, Unreadable, read_program, stem
+from grader.protocol.messages import Place
 from grader.sheet.outline import Sheet
+from grader.submission.program import Program, Unreadable, read_program, stem
+from grader.submission.statements import Statement
 from grader.text import clip
-from grader.worker.statements import Statement
 
 _DOCUMENTS = (".pdf", ".png", ".jpg", ".jpeg", ".heic", ".webp")
 _MAX_PROGRAMS = 100

@@ -16,7 +16,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.tables import Table, columns_of
+from grader.values.tables import Table, columns_of
 
 Value: TypeAlias = Any
 Array: TypeAlias = NDArray[Any]

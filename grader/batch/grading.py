@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
-from grader.gradebook import Entry, report_path
+from grader.batch.reporting import Reporter
+from grader.gradebook.entries import Entry, report_path
+from grader.gradebook.records import Record
 from grader.intake.submission import Submission
 from grader.key import Key
 from grader.marking.cache import Cache
 from grader.marks.decisions import Alias, Identity
-from grader.program import Unreadable
-from grader.records import Record
 from grader.refusal import Refusal
-from grader.reporting import Reporter
 from grader.result import Result
 from grader.sheet.loading import blame_author
+from grader.submission.program import Unreadable
+from grader.submission.work import Work, find_work
 from grader.text import printable
-from grader.work import Work, find_work
 
 
 class Marks(Protocol):

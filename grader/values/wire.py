@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from grader.containers import put_together, take_apart
-from grader.tables import Table
-from grader.values import MAX_ARRAYS, MAX_DEPTH, MAX_ITEMS, Function, Opaque, Oversized, Value
+from grader.values.containers import put_together, take_apart
+from grader.values.plain import MAX_ARRAYS, MAX_DEPTH, MAX_ITEMS, Function, Opaque, Oversized, Value
+from grader.values.tables import Table
 
 # A byte of structure can become 50 bytes of Python objects, so it has a lower limit than the arrays' content.
 MAX_STRUCTURE = 2**20

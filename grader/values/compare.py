@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grader.tables import Table, line_up
-from grader.values import Array, Value, as_array, describe
+from grader.values.plain import Array, Value, as_array, describe
+from grader.values.tables import Table, line_up
 
 # An entry far below the array's largest is judged on this share of the largest, as rounding errors are.
 _FLOOR = 1e-3

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 
-from grader.wire import Packed
+from grader.values.wire import Packed
 
 MAX_LINE = 500
 MAX_TEXT = 4000

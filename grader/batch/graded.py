@@ -6,16 +6,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from grader.batch.jobs import Job, plan_jobs
+from grader.batch.reporting import Reporter, basis
 from grader.course import Course
-from grader.gradebook import Gradebook
-from grader.jobs import Job, plan_jobs
+from grader.gradebook.entries import Gradebook
+from grader.gradebook.output import Output
+from grader.gradebook.records import RUN, Options, Run, read_run
 from grader.marks.decisions import Decisions, Identity, Slot
 from grader.marks.identities import pinned, pins
 from grader.marks.store import Changes, Store
-from grader.output import Output
-from grader.records import RUN, Options, Run, read_run
 from grader.refusal import Refusal
-from grader.reporting import Reporter, basis
 from grader.sheet.loading import load_reference
 from grader.sheet.reference import Reference
 from grader.text import clip, count

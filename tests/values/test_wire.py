@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from grader.channel import Channel
-from grader.messages import FromWorker, Reply
-from grader.values import Opaque, Oversized, plain
-from grader.wire import Garbled, Packed, pack, unpack
+from grader.protocol.channel import Channel
+from grader.protocol.messages import FromWorker, Reply
+from grader.values.plain import Opaque, Oversized, plain
+from grader.values.wire import Garbled, Packed, pack, unpack
 
 dtypes = st.sampled_from(list("?bBhHiIlLqQefdFD"))
 keys = st.none() | st.booleans() | st.integers(-(2**63), 2**64 - 1) | st.text()

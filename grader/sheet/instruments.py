@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.values import Array, Function, Value, plain, weight
+from grader.values.plain import Array, Function, Value, plain, weight
 
 _SMALL = 2_000
 

@@ -4,8 +4,8 @@ from importlib import import_module
 
 import numpy as np
 
-from grader.tables import entries
-from grader.values import Value
+from grader.values.plain import Value
+from grader.values.tables import entries
 
 
 def take_apart(value: Value) -> tuple[str, Value] | None:

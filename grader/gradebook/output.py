@@ -11,10 +11,10 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock
 
-from grader.gradebook import FORMAT, Gradebook
+from grader.gradebook.entries import FORMAT, Gradebook
 from grader.refusal import Refusal
 from grader.sheet.outline import Sheet
-from grader.table import csv_bytes, spreadsheet_cell
+from grader.spreadsheet import csv_bytes, spreadsheet_cell
 
 _MANIFEST = ".grader.json"
 _LOCK = ".grader.lock"

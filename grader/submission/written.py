@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
-from grader.program import Cell, Program
 from grader.sheet.outline import Sheet
+from grader.submission.program import Cell, Program
 
 PLACEHOLDER = "Write your answer here."
 

@@ -1,0 +1,1 @@
+"""Totals, from results and the TAs' decisions, and the folder that holds them."""

@@ -1,0 +1,1 @@
+"""How the harness and a submission's process talk."""

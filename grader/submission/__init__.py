@@ -1,0 +1,1 @@
+"""What a student's files hold: the program to grade, and the written answers."""

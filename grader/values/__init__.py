@@ -1,0 +1,1 @@
+"""Plain values: how results are made into them, compared and encoded."""
