@@ -2,11 +2,14 @@
 
 import base64
 import hashlib
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 
 from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
+from platformdirs import user_cache_path
 
 from grader.feedback.chart import chart
 from grader.feedback.listing import list_program
@@ -20,6 +23,14 @@ from grader.sheet.outline import Sheet
 from grader.submission.work import Work
 
 
+def _compiled_templates() -> FileSystemBytecodeCache | None:
+    with suppress(OSError):
+        folder = user_cache_path("sheet-grader", appauthor=False) / "templates"
+        folder.mkdir(parents=True, exist_ok=True)
+        return FileSystemBytecodeCache(str(folder)) if os.access(folder, os.W_OK) else None
+    return None
+
+
 @cache
 def templates() -> Environment:
     environment = Environment(
@@ -29,7 +40,7 @@ def templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
-        bytecode_cache=FileSystemBytecodeCache(),
+        bytecode_cache=_compiled_templates(),
     )
     environment.filters |= {
         "anchor": lambda source: f"at-{hashlib.sha256(source.encode()).hexdigest()[:8]}",

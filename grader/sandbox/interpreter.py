@@ -25,6 +25,9 @@ def _end_with_harness(lifeline: int) -> None:
 
 if __name__ == "__main__":
     plan = msgspec.json.decode(sys.stdin.buffer.readline(), type=Plan)
+    # On Windows, loading a library can hang while a thread waits on the standard input itself.
+    lifeline = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     # Unlike a `Thread`, this does not count as one of the student's, which would rule out forking.
-    _thread.start_new_thread(_end_with_harness, (os.dup(0),))
+    _thread.start_new_thread(_end_with_harness, (lifeline,))
     live(socket.socket(fileno=int(sys.argv[1])), plan, Path(sys.argv[2]))
