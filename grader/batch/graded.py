@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from grader.batch.jobs import Job, plan_jobs
-from grader.batch.reporting import Reporter, basis
+from grader.batch.reporting import Reporter, basis, sources
 from grader.course import Course
 from grader.gradebook.entries import Gradebook
 from grader.gradebook.output import Output
@@ -77,6 +77,8 @@ def open_graded(course: Course, job: Job) -> Graded:
             f"{job.out} holds no results for {job.inbox}. Run `grade batch` first, or name them with --out."
         )
     reference = load_reference(course.sheet_folder(job.sheet))
+    if run.sources != sources(course, reference, job.inbox):
+        raise NotGraded("The inbox or the sheet has changed since it was graded. Run `grade batch` again.")
     graded = Graded(course, job, reference, output, course.store(job.sheet, output.term), run)
     if not graded.is_current(graded.store.read()):
         raise NotGraded(

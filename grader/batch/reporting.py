@@ -1,5 +1,7 @@
 """Writes a sheet's reports from its records and the TAs' decisions. No student's code runs here."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +12,7 @@ from grader.feedback.pages import class_page, student_report
 from grader.gradebook.entries import FORMAT, Entry, Gradebook, enter, report_path
 from grader.gradebook.output import Output, grades_csv, results_json
 from grader.gradebook.records import RUN, Record, Run, read_run, stored_names, stored_program
-from grader.intake.tree import digest
+from grader.intake.tree import digest, is_clutter
 from grader.marks.decisions import NEED_REGRADE, Decisions, Override, WrittenMark
 from grader.sheet.reference import Reference
 from grader.submission.program import Program
@@ -75,3 +77,21 @@ def basis(course: Course, reference: Reference, term: str, roster: str | None, d
     parts = [(exercise.name, exercise.points) for exercise in sheet.exercises] + [(p.name, 0) for p in sheet.written]
     listed = Path(roster).read_bytes() if roster and Path(roster).is_file() else None
     return digest(course.deadline(sheet.name, term), course.settings.staff, listed, parts, *decided)
+
+
+def sources(course: Course, reference: Reference, inbox: Path) -> str:
+    """Changes with any file that a batch reads. It walks the inbox, so it is asked once for each command."""
+
+    def stamps(path: Path) -> Iterator[tuple[str, int, int]]:
+        with suppress(OSError):
+            children = sorted(path.iterdir()) if path.is_dir() and not path.is_symlink() else None
+            if path != inbox and is_clutter(path.name, [child.name for child in children or ()]):
+                return
+            if children is None:
+                yield str(path), (found := path.lstat()).st_size, found.st_mtime_ns
+            for child in children or ():
+                yield from stamps(child)
+
+    sheet, code = reference.sheet, [path.read_bytes() for path in sorted(reference.folder.glob("*.py"))]
+    settings = course.secret_seed(sheet.name), sheet.limits, sheet.packages
+    return digest(*stamps(inbox), *stamps(reference.folder / "data"), *code, *settings)

@@ -12,7 +12,7 @@ from msgspec import structs
 
 from grader.batch.grading import Grading, Marks
 from grader.batch.jobs import Job, find_roster
-from grader.batch.reporting import CLASS_FILES, Reporter, basis
+from grader.batch.reporting import CLASS_FILES, Reporter, basis, sources
 from grader.course import Course
 from grader.gradebook.entries import Entry, Gradebook, report_path
 from grader.gradebook.output import Output
@@ -81,6 +81,7 @@ def grade_inbox(batch: Batch, job: Job, progress: Callable[[int, int], None]) ->
     output.check(CLASS_FILES)
     store, previous = course.store(job.sheet, output.term), read_run(job.out)
     options = _with_roster(batch, job, previous, store)
+    found = sources(course, reference, job.inbox)
     with _intake(course, reference, job, options, store, previous) as (intake, decisions, scratch):
         submissions = [s for s in intake.submissions if batch.student in (None, s.student.id)]
         if (
@@ -120,6 +121,7 @@ def grade_inbox(batch: Batch, job: Job, progress: Callable[[int, int], None]) ->
                 intake.unassigned,
                 intake.files,
                 marking,
+                previous.sources if previous and kept else found,
             )
             _store(run, intake, output, staged)
             book = reporter.write_class(run, staged)

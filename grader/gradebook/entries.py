@@ -92,11 +92,8 @@ def enter(
     exercises = {name: _exercise(id, name, mark, decisions) for name, mark in result.marks.items()}
     written = {part.name: enter_written(id, part, result, receipt, decisions, models or {}) for part in sheet.written}
     flags = applying.open_flags(id, result, receipt, decisions)
-    flags += [
-        f"The answer to `{name}`, or its rubric, has changed since a TA marked it. The mark is kept."
-        for name, part in (exercises | written).items()
-        if part.changed
-    ]
+    if changed := [f"`{name}`" for name, part in (exercises | written).items() if part.changed]:
+        flags.append(f"The answer or rubric has changed since a TA marked {', '.join(changed)}. Marks are kept.")
     if settlement and settlement.answer != applying.submission_digest(receipt):
         flags.append("The files have changed since a TA gave points for them. The points are kept.")
     settled = settlement.score if settlement else None

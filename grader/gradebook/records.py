@@ -47,6 +47,8 @@ class Run(Struct, frozen=True):
     files: list[Accounted]
     # A digest of the sheet and the software that made the records and the reports.
     marking: str = ""
+    # A digest of the inbox and the sheet's code as the batch found them.
+    sources: str = ""
 
 
 def encode_run(run: Run) -> bytes:

@@ -115,6 +115,9 @@ def _code(attempts: list[Delivery], chosen: Delivery | None, sheet: Sheet) -> tu
         return {}, None, []
     files, main, flags = attempts[0].files, attempts[0], list[str]()
     for later in attempts[1:]:
+        # Sending the same files again, to ask whether they arrived, does not make them any later.
+        if later is not chosen and later.content == main.content:
+            continue
         before, now = _answers(files, sheet), _answers(later.files, sheet)
         merged = files | {_place(name, files): file for name, file in later.files.items()}
         merged = _beside(merged, {name: file for name, file in files.items() if is_document(name)})

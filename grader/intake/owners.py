@@ -71,9 +71,24 @@ def find_owners(deliveries: list[Delivery], senders: Senders, decisions: Decisio
             known.setdefault(delivery.source, Person()).deliveries.append(delivery)
     for person, claimed in claims.items():
         doubts += _weigh_claims(person, claimed)
+    _join_saved_copies(list(dict.fromkeys(known.values())))
     people = [person for person in dict.fromkeys(known.values()) if person.row or person.deliveries]
     _flag_signatures(people, senders.roster)
     return people, doubts
+
+
+def _join_saved_copies(people: list[Person]) -> None:
+    """An attachment that was also saved by hand, under a name that anybody might use, is no further student."""
+    mailers = defaultdict(set)
+    for person in people:
+        for file in (file for sent in person.deliveries if sent.kind == "mail" for file in sent.files.values()):
+            mailers[file.digest].add(person)
+    for person in people:
+        if person.row is None and person.deliveries and all(sent.kind == "file" for sent in person.deliveries):
+            found = [mailers[file.digest] for sent in person.deliveries for file in sent.files.values()]
+            if found and len(owners := set.intersection(*found)) == 1:
+                owners.pop().deliveries += [replace(sent, is_copy=True) for sent in person.deliveries]
+                person.deliveries = []
 
 
 def _owner_of_address(delivery: Delivery, decisions: Decisions) -> Owner | None:
@@ -163,7 +178,8 @@ def _weigh_claims(person: Person, claimed: list[tuple[Delivery, str]]) -> list[D
     for delivery, claim in claimed:
         if rival := next((other for other in everything if are_rivals(delivery, other, claim)), None):
             whose = person.row.id if person.row else delivery.sender
-            doubts.append(Doubt(delivery, f"By {claim} it is {whose}'s, but so is {rival.path}.", (person,)))
+            reason = f"Going by {claim}, it is the work of {whose}. But {rival.path} is other work of theirs."
+            doubts.append(Doubt(delivery, reason, (person,)))
         elif claim == _BY_THE_LMS:
             person.deliveries.append(delivery)
         else:
@@ -182,6 +198,9 @@ def _flag_signatures(people: list[Person], roster: Roster) -> None:
     for person in people:
         names = [delivery.typed_name for delivery in person.deliveries if delivery.typed_name]
         for delivery in person.deliveries:
+            signers = {frozenset(words(found.name)): found.name for found in delivery.summaries if found.name}
+            if len(signers) > 1 and not frozenset.intersection(*signers):
+                person.flags.append(f"{delivery.path} holds work signed by {' and '.join(signers.values())}.")
             name, email = delivery.typed_name, delivery.typed_email
             rows = roster.with_address(email) or roster.with_name(name)
             is_others = person.row not in rows if rows else senders.get(email, person) is not person

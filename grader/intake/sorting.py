@@ -85,8 +85,10 @@ def _is_collection(folder: Folder, roster: Roster, sheet: str) -> bool:
         return True
     if len(nodes) == 1 and isinstance(nodes[0], Folder):
         return _is_collection(nodes[0], roster, sheet)
-    signed = (next((summarise(file).name for file in _programs(node)), "") for node in nodes[:100])
-    return len(nodes) > 2 and len({frozenset(words(name)) for name in signed if name}) > 2
+    signed = {node: next((summarise(file).name for file in _programs(node)), "") for node in nodes[:100]}
+    # Two signed files may be a student's own and a library. Two signed folders are two students'.
+    enough = 2 if all(isinstance(node, Folder) for node, name in signed.items() if name) else 3
+    return len({frozenset(words(name)) for name in signed.values() if name}) >= enough
 
 
 def _lms_delivery(attempt: LmsName, members: list[tuple[LmsName, Node]]) -> Delivery:

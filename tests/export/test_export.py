@@ -110,3 +110,14 @@ def test_totals_are_scaled_on_request_and_a_bonus_is_not_skipped(inbox, table):
     assert (rows(filled.files["moodle.csv"], ";")[3][4], "cut to 10" in filled.notes[0]) == ("10", True)
     with pytest.raises(Refusal, match="another assignment"):
         fill_moodle(worksheet, totals(inbox, Student("ada", handles=("moodle:77",))), graded.job.out)
+
+
+def test_work_that_came_in_or_a_sheet_that_changed_since_the_batch_stops_an_export(course):
+    inbox, questions = graded_class(course), course / "reference/toy/questions.py"
+    write_files(inbox, {".DS_Store": "clutter"})
+    run("export", "xlsx", inbox, "--provisional")
+    write_files(inbox, {"again.eml": MAILS["ada.eml"]})
+    assert "Run `grade batch` again" in refused("export", "xlsx", inbox, "--provisional")
+    (inbox / "again.eml").unlink()
+    questions.write_bytes(questions.read_bytes().replace(b"points=2,", b"points=2, rtol=0.5,"))
+    assert "Run `grade batch` again" in refused("export", "xlsx", inbox, "--provisional")

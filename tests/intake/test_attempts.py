@@ -122,3 +122,10 @@ def test_attempts_in_an_unknown_order_ask_the_ta(take):
     taken = take(files, "id,email\nada,ada@example.edu")
     assert (taken.text("ada"), "not known which attempt" in taken.flags("ada")) == (work("mailed"), True)
     assert take(files | {"ada.ipynb": work("mailed")}, "id,email\nada,ada@example.edu").flags("ada") == ""
+
+
+def test_sending_the_same_files_again_does_not_make_them_later(take):
+    first, second = {"toy.ipynb": work("first")}, {"toy.ipynb": work("second")}
+    assert take(mails((5, first), (100, first)))["ada"].receipt.days_late == 1
+    reverted = take(mails((5, first), (30, second), (100, first)))
+    assert (reverted["ada"].receipt.days_late, "first" in reverted.text("ada")) == (5, True)

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from grader.marks.decisions import Owner, WrittenMark, slot
-from tests.post import DUE, ROSTER, TA, eml, message, work
+from tests.post import DUE, ROSTER, TA, eml, message, work, zipped
 
 ADA, PRIVATE, OTHER_TA = "ada@example.edu", "sunny@home.example.edu", "tutor@example.edu"
 
@@ -216,3 +216,21 @@ def test_a_forward_in_html_with_only_a_name_is_matched(take):
     mail.add_attachment(work().encode(), "application", "json", filename="toy.ipynb")
     assert take({"1.eml": mail.as_bytes()}, ROSTER)["ada"].receipt.time == DUE - timedelta(hours=24)
     assert "does not say from which address" in take({"1.eml": mail.as_bytes()}).flags("tutor")
+
+
+def test_an_attachment_that_was_also_saved_is_no_further_student(take):
+    taken = take({"a.eml": eml("ada@example.edu", {"toy.ipynb": work("a")}), "toy (2).ipynb": work("a")})
+    assert (taken.files, taken.flags("ada")) == ({"ada": ["toy.ipynb"]}, "")
+
+
+def test_two_signed_folders_in_one_archive_are_two_students(take):
+    both = {"Hal/toy.ipynb": work(name="Hal Hart"), "Jo/toy.ipynb": work(name="Jo Jung")}
+    taken = take({"a.eml": eml("ada@example.edu", {"toy.ipynb": work()}), "from a colleague.zip": zipped(both)})
+    assert taken.files.keys() == {"ada", "Hal", "Jo"}
+
+
+def test_work_signed_by_two_people_is_flagged(take):
+    taken = take(
+        {"a.eml": eml("ada@example.edu", {"a.ipynb": work(name="Ada Example"), "b.ipynb": work(name="Jo Jung")})}
+    )
+    assert "signed by Ada Example and Jo Jung" in taken.flags("ada")
