@@ -32,8 +32,7 @@ def progress(sheet: Sheet, result: Result) -> list[Line]:
         lines.append(Line(f"{number}. {question.title}", bold=True))
         for part, mark in zip(parts, marks, strict=True):
             sign, word = VERDICTS[mark.status]
-            if mark.status == "passed":
-                word = "form only; the value is checked when marked" if mark.is_unchecked else ""
+            word = "form only; the value is checked when marked" if mark.is_unchecked else word
             word = "not started" if mark.is_untouched else word
             lines.append(Line(f"   {sign} {part.name:{width}}  {word}".rstrip(), _COLOURS.get(mark.status, "red")))
     return lines

@@ -144,11 +144,11 @@ class Interpreters(Launcher):
                 env=_environment(scratch, scratch / "matplotlib"),
                 cwd=scratch,
                 stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 bufsize=0,
-                **_handing_over(theirs),
+                **_apart(theirs),
             )
+            _share(theirs, process)
         lifeline = process.stdin
         assert lifeline
 
@@ -189,7 +189,9 @@ class Interpreters(Launcher):
             command = [sys.executable, "-P", "-c", "import matplotlib.font_manager"]
             subprocess.run(command, env=_environment(self.root, cache), capture_output=True, check=False)
         with suppress(OSError):
-            shutil.copytree(cache, scratch / "matplotlib", ignore=shutil.ignore_patterns("*-lock"))
+            (scratch / "matplotlib").mkdir()
+            for path in cache.glob("fontlist*.json"):
+                shutil.copyfile(path, scratch / "matplotlib" / path.name)
 
 
 def best_launcher() -> Launcher:
@@ -227,13 +229,18 @@ def _environment(home: Path, fonts: Path) -> dict[str, str]:
     }
 
 
-def _handing_over(link: socket.socket) -> dict[str, Any]:
-    """Options under which a child inherits this socket alone, and not the terminal's Ctrl-C."""
+def _apart(link: socket.socket) -> dict[str, Any]:
+    """Options under which a child does not get the terminal's Ctrl-C, and can be given this socket."""
     if sys.platform == "win32":
-        link.set_inheritable(True)
-        handles = subprocess.STARTUPINFO(lpAttributeList={"handle_list": [link.fileno()]})
-        return {"startupinfo": handles, "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
-    return {"pass_fds": [link.fileno()], "start_new_session": True}
+        return {"stdout": subprocess.PIPE, "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    return {"stdout": subprocess.DEVNULL, "pass_fds": [link.fileno()], "start_new_session": True}
+
+
+def _share(link: socket.socket, process: "subprocess.Popen[bytes]") -> None:
+    """Windows passes a socket to a process by its id. A virtual environment's python.exe is not that process."""
+    if sys.platform == "win32" and process.stdin and process.stdout:
+        with process.stdout, suppress(OSError, ValueError):
+            process.stdin.write(link.share(int(process.stdout.readline())).hex().encode() + b"\n")
 
 
 def _family(pid: int) -> list[psutil.Process]:
