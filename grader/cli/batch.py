@@ -26,7 +26,9 @@ def batch(
     out: OutOption = None,
     roster: RosterOption = None,
     jobs: Annotated[int | None, Option(min=1, help="Submissions at a time. Default: one a core.")] = None,
-    timeout: Annotated[float | None, Option(min=0.1, help="Seconds for each exercise and statement.")] = None,
+    timeout: Annotated[
+        float | None, Option(min=0.1, max=86_400, help="Seconds for each exercise and statement.")
+    ] = None,
     student: Annotated[str | None, Option(help="Grade only this id, and keep the others' results.")] = None,
     sandbox: Annotated[bool, Option(help="Confine the submissions.")] = True,
     run_all: Annotated[bool, Option("--run-all", help="Also run the statements that no answer needs.")] = False,

@@ -14,6 +14,7 @@ if sys.platform == "linux":
     import resource
 
 _MEGABYTES = 512
+_LONGEST = 86_400
 
 
 class Overtime(BaseException):
@@ -26,7 +27,7 @@ def rationed(cpu_seconds: float) -> Iterator[None]:
     with np.errstate(all="ignore"):
         if sys.platform == "linux" and threading.current_thread() is threading.main_thread():
             limits, handler = resource.getrlimit(resource.RLIMIT_AS), signal.signal(signal.SIGVTALRM, _ring)
-            outer = signal.setitimer(signal.ITIMER_VIRTUAL, max(cpu_seconds, 0) + 0.1)
+            outer = signal.setitimer(signal.ITIMER_VIRTUAL, min(max(cpu_seconds, 0), _LONGEST) + 0.1)
             if limits[0] == resource.RLIM_INFINITY:
                 resource.setrlimit(resource.RLIMIT_AS, (address_space() + _MEGABYTES * 2**20, limits[1]))
             try:

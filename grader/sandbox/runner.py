@@ -17,6 +17,7 @@ MAX_STOPPED_STATEMENTS = 20
 # Once the top level has used this many time limits in all, each further statement gets a second at most.
 _LOADING_LIMITS = 6
 _LOADING_OVERTIME = 120
+_ALL_LOADING_LIMITS = 60
 _CHUNK = 2**22
 
 
@@ -28,7 +29,7 @@ class Runner:
         self._load = load
         self._files = files
         self._stopped: dict[Place, str] = {}
-        self._loading_seconds = 0.0
+        self._loading_seconds = self._all_loading_seconds = 0.0
         self._session: Session | None = None
         self._renewable = False
         self.is_fresh = True
@@ -76,7 +77,13 @@ class Runner:
         """Loads the submission, again and again without each statement that had to be stopped."""
         for _ in range(MAX_STOPPED_STATEMENTS + 1):
             self._session = Session(self._launcher.launch(self._plan), self._plan.limits)
-            if loaded := self._try_loading(self._session):
+            loaded = self._try_loading(self._session)
+            self._all_loading_seconds += self._session.watch.seconds
+            if self._all_loading_seconds > _ALL_LOADING_LIMITS * max(self._plan.limits.seconds, 10):
+                raise Unreadable(
+                    "It is slow to load, and crashes or hangs so often that loading it again takes too long."
+                )
+            if loaded:
                 return loaded
             self._loading_seconds += self._session.watch.seconds
             self.discard()

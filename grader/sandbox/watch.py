@@ -99,7 +99,7 @@ def _is_running(process: psutil.Process, threads: int) -> bool:
 def _own_share(process: psutil.Process) -> int:
     """Forks share most of their pages, which must count once."""
     with suppress(psutil.Error):
-        with suppress(psutil.AccessDenied):
+        with suppress(psutil.AccessDenied, OSError):
             memory = process.memory_full_info()
             return int(getattr(memory, "pss", memory.uss))
         return int(process.memory_info().rss)
