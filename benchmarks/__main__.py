@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -112,9 +113,12 @@ def light(folder: Path, seed: int) -> None:
 
 
 def realistic(folder: Path, seed: int) -> None:
-    bench = Bench(folder, "sheet4", 60, seed)
-    everything, ours = bench.best("--run-all"), bench.best()
-    print(f"60 sheet4 notebooks: {ours:.0f} ms, or {everything:.0f} ms with --run-all; floor {bench.floor(60):.0f} ms")
+    size = 30
+    bench = Bench(folder, "sheet4", size, seed)
+    everything, ours = (1000 * bench.batch(*options) / size for options in (["--run-all"], []))
+    print(
+        f"{size} sheet4 notebooks: {ours:.0f} ms; {everything:.0f} ms with --run-all; floor {bench.floor(size):.0f} ms"
+    )
     for name, theirs in bench.against_peers(12)[0].items():
         print(f"  {name}: {theirs:.0f} ms: {theirs / ours:.1f} times as long, or {theirs / everything:.1f} times")
 
@@ -158,6 +162,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     # pip compiles what it installs, peers included, but not a checkout.
     compileall.compile_dir(ROOT / "grader", quiet=1)
+    warnings.simplefilter("ignore", SyntaxWarning)
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.parts or parts:
             parts[name](Path(scratch), options.seed)

@@ -49,7 +49,7 @@ def shared_exercises(course: Class) -> list[str]:
         values = [value for case in check.cases for value in (*case.inputs.values(), case.expected)]
         return not check.probe and not any(callable(value) or isinstance(value, str) for value in values)
 
-    functions = [exercise.name for exercise in course.key.sheet.exercises if not exercise.is_answer]
+    functions = [exercise.name for exercise in course.key.sheet.exercises if not exercise.is_secret]
     return [name for name in functions if len(course.key.checks[name]) == 1 and is_plain(course.key.checks[name][0])]
 
 

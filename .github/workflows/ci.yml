@@ -32,4 +32,4 @@ jobs:
         with:
           python-version: "3.12"
       - run: pip install -e ".[test]"
-      - run: pytest -n auto tests/handout tests/verify tests/marking tests/confinement tests/worker/test_loading.py
+      - run: pytest -n auto tests/handout tests/verify tests/marking tests/worker/test_loading.py

@@ -1,7 +1,6 @@
 """`grade doctor`."""
 
 import platform
-from importlib.metadata import version
 
 from typer import Exit
 
@@ -12,6 +11,8 @@ _LIBRARIES = ["sheet-grader", "numpy", "scipy", "matplotlib", "ipython", "nbform
 
 def doctor() -> None:
     """Show the confinement in force and the library versions."""
+    from importlib.metadata import version
+
     from grader.confinement.readable import readable_paths
     from grader.marking.confined import findings, remedy
     from grader.sandbox.launch import best_launcher, can_fork

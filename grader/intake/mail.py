@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from email import message_from_bytes, policy
 from email.message import EmailMessage, MIMEPart
 from email.utils import getaddresses, parsedate_to_datetime
+from functools import lru_cache
 
 from grader.intake.names import ADDRESS
 from grader.intake.times import readings
@@ -17,6 +18,8 @@ from grader.text import clip, printable
 
 _BODY_LENGTH = 100_000
 _LOGO_BYTES = 15_000
+# The library parses a header anew each time that it is asked for.
+_POLICY = policy.default.clone(header_factory=lru_cache(maxsize=64)(policy.default.header_factory))
 _CLOUD = re.compile(
     r"https?://[\w.-]{0,80}(?:drive\.google|docs\.google|colab\.research|dropbox|1drv|onedrive|sharepoint|icloud"
     r"|wetransfer|we\.tl|github|gitlab|nextcloud|box\.com|kaggle|deepnote|overleaf)[^\s<>\"]*"
@@ -31,7 +34,7 @@ _QUOTED_DATE = re.compile(
 
 
 def parse(content: bytes) -> EmailMessage:
-    return message_from_bytes(content.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=policy.default)
+    return message_from_bytes(content.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=_POLICY)
 
 
 def envelope(message: EmailMessage) -> Envelope:

@@ -59,7 +59,7 @@ class Marker:
             marks, runner = self._mark_loaded(work, program, exercises, set(), self.run_all)
             is_repeatable = runner.is_repeatable
             if doubted := [e for e in exercises if runner.loaded.skipped and marks[e.name].may_depend_on_state]:
-                failed = {name for name, mark in marks.items() if mark.status != "passed" or mark.follows}
+                failed = _failed(marks)
                 again, runner = self._mark_loaded(work, program, doubted, failed, run_all=True)
                 marks |= {name: mark for name, mark in again.items() if mark.score >= marks[name].score}
         except Unreadable as error:
@@ -99,7 +99,7 @@ class Marker:
             marks = {
                 e.name: score(trials[e.name], setting) if e.name in trials else missing(e, setting) for e in exercises
             }
-            failed = failed.difference(names) | {name for name, mark in marks.items() if mark.status != "passed"}
+            failed = failed.difference(names) | _failed(marks)
             for name, found in trials.items():
                 if marks[name].status not in ("passed", "forbidden"):
                     marks[name] = followed(marks[name], *follow_through(self.key, found, failed, runner))
@@ -130,6 +130,11 @@ class Marker:
                 or from_kinds(trial)
             )
         return None
+
+
+def _failed(marks: dict[str, Mark]) -> set[str]:
+    """What follow-through may replace. A function that was never started is no bug, and is not handed out."""
+    return {name for name, mark in marks.items() if (mark.status != "passed" or mark.follows) and not mark.is_untouched}
 
 
 def _is_attempted(exercise: Exercise, loaded: Loaded) -> bool:

@@ -10,7 +10,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -184,7 +183,9 @@ class Interpreters(Launcher):
 
     def _lend_fonts(self, scratch: Path) -> None:
         """Without a list of fonts, every submission would spend seconds of its time on making one."""
-        cache = _font_cache()
+        from importlib.metadata import version
+
+        cache = _font_cache() / version("matplotlib")
         if not any(cache.glob("fontlist*.json")):
             command = [sys.executable, "-P", "-c", "import matplotlib.font_manager"]
             subprocess.run(command, env=_environment(self.root, cache), capture_output=True, check=False)
@@ -203,7 +204,7 @@ def _python(module: str) -> list[str]:
 
 
 def _font_cache() -> Path:
-    return user_cache_path("sheet-grader", appauthor=False) / f"matplotlib-{version('matplotlib')}"
+    return user_cache_path("sheet-grader", appauthor=False) / "matplotlib"
 
 
 def _environment(home: Path, fonts: Path) -> dict[str, str]:

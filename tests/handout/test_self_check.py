@@ -92,6 +92,13 @@ def test_it_fails_what_the_markers_run_would_deny(folder, tmp_path):
     assert "no network" in marks["threshold_classifier"]["message"]
 
 
+def test_a_forbidden_library_is_named_even_where_it_is_not_available(folder):
+    answer = ANSWERS["error_rate"].replace("\n", "\n    KFold(2)\n")
+    write_files(folder, {"toy.py": module("from sklearn.model_selection import KFold", *cells(error_rate=answer))})
+    marks = json.loads(grade("check", "--json", cwd=folder).stdout)["exercises"]
+    assert {name: mark["status"] for name, mark in marks.items() if not mark["score"]} == {"error_rate": "forbidden"}
+
+
 def test_pack_takes_what_the_work_needs_and_the_zip_gets_full_marks(folder, released, tmp_path):
     solved(
         folder, ridge_dual="from helpers import ridge_dual", smooth_penalty="smooth_penalty = open('in/a.txt').read()"

@@ -27,6 +27,11 @@ def test_a_second_bug_or_no_attempt_earns_nothing(mark, fit, status):
     assert lost(mark(notebook(*cells(ridge_dual=WRONG_DUAL, fit=fit)))) == {"ridge_dual": "wrong", "fit": status}
 
 
+@pytest.mark.parametrize("dual", [None, "def ridge_dual(X, y, lam):\n    raise NotImplementedError"])
+def test_a_function_that_was_never_started_is_not_lent(mark, dual):
+    assert lost(mark(notebook(*cells(ridge_dual=dual)))) == {"ridge_dual": "missing", "fit": "error"}
+
+
 def test_it_follows_only_declared_dependencies(mark):
     answer = ANSWERS["error_rate"].replace("\n", "\n    assert ridge_dual(np.eye(1), np.ones(1), 1) == 0.5\n")
     assert lost(mark(notebook(*cells(ridge_dual=WRONG_DUAL, error_rate=answer))))["error_rate"] == "error"
