@@ -1,6 +1,8 @@
 """Markdown with mathematics, and code, as HTML that is safe whoever wrote it."""
 
+import keyword
 import re
+import tokenize
 from functools import lru_cache
 from html import escape as html_escape
 from typing import Any
@@ -9,8 +11,6 @@ import nh3
 from latex2mathml.converter import convert
 from markupsafe import Markup, escape
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
-from pygments.lexers.python import PythonLexer
-from pygments.token import Comment, Keyword, Name, Number, Operator, String, _TokenType
 
 # Parsers can be slow on hostile text, so anything longer is shown as it is.
 MAX_FORMATTED = 10_000
@@ -26,10 +26,14 @@ _SPACING = {
     r'<mo( stretchy="false">&#x0007C;)': r'<mo lspace="0" rspace="0"\1',
 }
 _EMBEDDED_IMAGE = re.compile(r"data:image/(png|jpeg|gif|webp);base64,")
-_STYLES = {Comment: "c", String: "s", Keyword: "k", Operator.Word: "k", Number: "n", Name.Function: "f"}
-_LEXER = PythonLexer()
-# A line, or the lines that a long string joins. Most appear twice in a report, and many in every report.
-_PIECE = re.compile(r"((?:\"{3}[\s\S]*?\"{3}|'{3}[\s\S]*?'{3}|#.*|.)*+)\n")
+# Each group is a class of the style sheet. Unlike a lexer's rules, one pattern takes no time worth counting.
+_TOKEN = re.compile(
+    r"(?P<c>#.*)"
+    r"|(?P<s>(?:\b[rbfuRBFU]{1,2})?(?P<quote>\"{3}|'{3})(?s:\\.|.)*?(?:(?P=quote)|\Z)"
+    r"|(?:\b[rbfuRBFU]{1,2})?(?P<mark>[\"'])(?:\\.|.)*?(?:(?P=mark)|$))"
+    rf"|\b(?:(?P<k>{'|'.join(keyword.kwlist)})\b|(?P<n>{tokenize.Number})|(?<=def )(?P<f>\w+))",
+    re.MULTILINE,
+)
 
 
 class _Renderer(IPythonRenderer):
@@ -90,30 +94,22 @@ _cached_markdown = lru_cache(maxsize=512)(_markdown)
 
 def highlighted(code: str) -> tuple[Markup, ...]:
     """One piece of HTML for each line."""
-    if len(code) > 5 * MAX_FORMATTED:
-        return tuple(map(escape, code.split("\n")))
-    return tuple(line for piece in _PIECE.findall(f"{code}\n") for line in _highlighted(piece))
-
-
-@lru_cache(maxsize=4096)
-def _highlighted(piece: str) -> tuple[Markup, ...]:
-    html = "".join(
-        "\n".join(f"<i class={style}>{line}</i>" for line in html_escape(text).split("\n"))
-        if (style := _style(token))
-        else html_escape(text)
-        for _, token, text in _LEXER.get_tokens_unprocessed(piece)
-    )
-    return tuple(map(Markup, html.split("\n")))
+    html, end = [], 0
+    for token in _TOKEN.finditer(code):
+        start = f"<i class={token.lastgroup}>"
+        html += [
+            html_escape(code[end : token.start()]),
+            start,
+            html_escape(token[0]).replace("\n", f"</i>\n{start}"),
+            "</i>",
+        ]
+        end = token.end()
+    return tuple(map(Markup, "".join([*html, html_escape(code[end:])]).split("\n")))
 
 
 def with_code(message: str) -> Markup:
     """A message, with what stands between backticks set as code."""
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(message))))
-
-
-@lru_cache(maxsize=256)
-def _style(token: _TokenType) -> str:
-    return next((style for kind, style in _STYLES.items() if token[: len(kind)] == kind), "")
 
 
 @lru_cache(maxsize=2048)
