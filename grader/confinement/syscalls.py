@@ -47,6 +47,7 @@ _IOCTLS = [
     termios.FIONCLEX,
 ]
 _FCNTLS = "F_DUPFD F_DUPFD_CLOEXEC F_GETFD F_SETFD F_GETFL F_SETFL F_GETLK F_SETLK F_SETLKW".split()
+_AS_A_TREE = 2
 _PR_SET_NAME = 15
 _ANY_NAMESPACE = 0x7E020000
 _SET_FILTER, _NEW_LISTENER = 1, 8
@@ -77,10 +78,11 @@ class Request:
 
 @cache
 def build_filter(in_namespaces: bool) -> Filter:
-    """Without namespaces, local sockets and signals could reach other programs."""
+    """Without namespaces, local sockets could reach other programs."""
     import pyseccomp as sc
 
     rules = sc.SyscallFilter(sc.ERRNO(errno.ENOSYS))
+    rules.set_attr(sc.Attr.CTL_OPTIMIZE, _AS_A_TREE)
 
     def add(action: int, names: list[str], *conditions: object) -> None:
         for name in names:
@@ -91,8 +93,7 @@ def build_filter(in_namespaces: bool) -> Filter:
     add(sc.ERRNO(0), _IGNORED)
     add(sc.ERRNO(errno.ENOTSUP), ["listxattr", "llistxattr", "flistxattr"])
     add(sc.ALLOW if in_namespaces else sc.ERRNO(errno.EACCES), _LOCAL_SOCKETS)
-    add(sc.ALLOW if in_namespaces else sc.NOTIFY, _SIGNALLING)
-    add(sc.NOTIFY, _SPAWNING[1:])
+    add(sc.NOTIFY, [*_SIGNALLING, *_SPAWNING[1:]])
     add(sc.NOTIFY, _SPAWNING[:1], sc.Arg(0, sc.MASKED_EQ, _ANY_NAMESPACE, 0))
     local_stream = sc.Arg(0, sc.EQ, socket.AF_UNIX), sc.Arg(1, sc.MASKED_EQ, 0xF, socket.SOCK_STREAM)
     add(sc.ALLOW, ["socket", "socketpair"], *local_stream)

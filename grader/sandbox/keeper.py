@@ -1,48 +1,135 @@
-"""The parent of one submission's processes. It confines them, rations them, and outlives them all."""
+"""The parent of a submission's processes. It confines them, rations them, and outlives them all.
+
+It serves one submission after another, and each is a fork of it. So it must never hold anything that one of them chose.
+"""
 
 import os
 import select
 import signal
 import socket
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
 
 import psutil
 
 from grader.confinement import landlock, libc, namespaces, syscalls
-from grader.sandbox.scratch import remove
+from grader.sandbox.scratch import MAX_FILES, remove
 from grader.worker.lifetime import live
 from grader.worker.plan import Plan
 from grader.worker.resources import use_private_semaphores
 
 
-def keep(plan: Plan, root: Path, link: socket.socket, lifeline: socket.socket) -> NoReturn:
-    """Tells the harness its id and the scratch folder, and later the exit code. Ends when the lifeline does."""
-    scratch = Path(tempfile.mkdtemp(dir=root))
+def keep(plan: Plan, root: Path, orders: socket.socket) -> NoReturn:
+    """Tells the harness its id and the scratch folder, and then takes orders: each is a link and a lifeline."""
     try:
-        lifeline.send(b"%d %s" % (os.getpid(), bytes(scratch)))
-        libc.prctl(libc.PR_SET_CHILD_SUBREAPER, 1)
+        scratch = Path(tempfile.mkdtemp(dir=root))
         if plan.tier == "namespaces":
-            namespaces.prepare()
-        ours, theirs = socket.socketpair()
-        if not (child := os.fork()):
-            _become_submission(plan, scratch, link, lifeline, theirs)
-        try:
-            link.close()
-            theirs.close()
-            listeners = socket.recv_fds(ours, 1, 1)[1]
-            if (code := _supervise(plan, child, lifeline, listeners)) is not None:
-                lifeline.send(b"%d" % code)
-        finally:
-            _end_tree(child, is_one_group=plan.tier != "none")
+            namespaces.found_world(plan.readable, scratch)
+        libc.prctl(libc.PR_SET_CHILD_SUBREAPER, 1)
+        keeper = Keeper(plan, scratch)
+        orders.send(b"%d %s" % (keeper.process.pid, bytes(scratch)))
+        while keeper.is_clean and (ends := socket.recv_fds(orders, 1, 2)[1]):
+            with socket.socket(fileno=ends[0]) as link, socket.socket(fileno=ends[1]) as lifeline:
+                keeper.serve(link, lifeline)
     except Exception as error:
-        with suppress(OSError):
-            lifeline.send(str(error).encode())
+        orders.send(str(error).encode())
     finally:
-        remove(scratch)
         os._exit(0)
+
+
+class Keeper:
+    def __init__(self, plan: Plan, scratch: Path) -> None:
+        self._plan = plan
+        self._scratch = scratch
+        # Inside a world, `os.getpid` gives an id that means nothing to the harness or to /proc.
+        self.process = psutil.Process(int(Path("/proc/self").readlink().name))
+        self.is_clean = True
+        self._woken, self._wake = os.pipe2(os.O_NONBLOCK)
+        signal.signal(signal.SIGCHLD, lambda number, frame: None)
+        signal.set_wakeup_fd(self._wake, warn_on_full_buffer=False)
+
+    def serve(self, link: socket.socket, lifeline: socket.socket) -> None:
+        """Says on the lifeline that it has begun, and later the exit code. Ends all when the harness lets go."""
+        ours, theirs = socket.socketpair()
+        with self._empty_scratch(), ours, theirs, suppress(ConnectionError):
+            lifeline.send(b".")
+            if not (child := os.fork()):
+                _become_submission(self._plan, self._scratch, link, lifeline, theirs)
+            listeners: list[int] = []
+            try:
+                link.close()
+                theirs.close()
+                listeners = socket.recv_fds(ours, 1, 1)[1]
+                if (code := self._supervise(child, lifeline, listeners)) is not None:
+                    lifeline.send(b"%d" % code)
+            finally:
+                self._end_tree(child)
+                for listener in listeners:
+                    os.close(listener)
+
+    @contextmanager
+    def _empty_scratch(self) -> Iterator[None]:
+        if self._plan.tier == "namespaces":
+            with namespaces.new_scratch(self._scratch, self._plan.limits.scratch_mb, MAX_FILES):
+                yield
+            return
+        try:
+            yield
+        finally:
+            remove(self._scratch)
+            self._scratch.mkdir(0o700)
+
+    def _supervise(self, child: int, lifeline: socket.socket, listeners: list[int]) -> int | None:
+        """Decides on each signal and new process, until the child exits or the harness lets go."""
+        events = select.poll()
+        for descriptor in (self._woken, lifeline.fileno(), *listeners):
+            events.register(descriptor, select.POLLIN)
+        tasks, most = 1, self._plan.limits.processes
+        # The child is left unreaped, so that no other process can take its id before its group is killed.
+        while not (ended := os.waitid(os.P_PID, child, os.WEXITED | os.WNOHANG | os.WNOWAIT)):
+            for descriptor, event in events.poll():
+                if descriptor == lifeline.fileno():
+                    return None
+                if descriptor == self._woken:
+                    os.read(self._woken, 4096)
+                elif not event & select.POLLIN:
+                    events.unregister(descriptor)
+                elif request := syscalls.next_request(descriptor, _filter(self._plan)):
+                    if request.kind == "spawn":
+                        tasks = (tasks if tasks < most else self._count_tasks()) + 1
+                        syscalls.decide(descriptor, request, tasks <= most)
+                    else:
+                        syscalls.decide(descriptor, request, _in_group(request.target, child))
+        return ended.si_status if ended.si_code == os.CLD_EXITED else 128 + ended.si_status
+
+    def _count_tasks(self) -> int:
+        self.is_clean = False  # This reads the names that the processes gave themselves.
+        tasks = 0
+        for process in self.process.children(recursive=True):
+            with suppress(psutil.Error):
+                tasks += max(process.num_threads(), 1)
+        return tasks
+
+    def _end_tree(self, child: int) -> None:
+        os.kill(child, signal.SIGKILL)
+        with suppress(ProcessLookupError):
+            os.killpg(child, signal.SIGKILL)
+        os.waitpid(child, 0)
+        with suppress(ChildProcessError):
+            while True:
+                # Only an unconfined process can have left the group.
+                if not os.waitpid(-1, os.WNOHANG if self._plan.tier == "none" else 0)[0]:
+                    for stray in self.process.children(recursive=True):
+                        with suppress(psutil.Error):
+                            stray.kill()
+                    os.wait()
+
+
+def _filter(plan: Plan) -> syscalls.Filter:
+    return syscalls.build_filter(plan.tier == "namespaces")
 
 
 def _become_submission(
@@ -51,12 +138,11 @@ def _become_submission(
     def confine() -> None:
         if plan.tier != "none":
             if plan.tier == "namespaces":
-                namespaces.enter(plan.readable, scratch, plan.limits.scratch_mb)
+                namespaces.enter(scratch)
             libc.drop_privileges()
             if plan.tier == "landlock" or landlock.abi():
                 landlock.restrict(plan.readable, scratch)
-            listener = syscalls.build_filter(plan.tier == "namespaces").load()
-            socket.send_fds(to_keeper, [b"."], [listener])
+            socket.send_fds(to_keeper, [b"."], [_filter(plan).load()])
             use_private_semaphores()
         to_keeper.shutdown(socket.SHUT_WR)
         lifeline.detach()
@@ -65,6 +151,8 @@ def _become_submission(
 
     try:
         os.setsid()
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         libc.prctl(libc.PR_SET_PDEATHSIG, signal.SIGKILL)
         live(link, plan, scratch, confine)
     except Exception as error:
@@ -73,55 +161,8 @@ def _become_submission(
         os._exit(1)
 
 
-def _supervise(plan: Plan, child: int, lifeline: socket.socket, listeners: list[int]) -> int | None:
-    """Decides on each signal and new process, until the child exits or the harness lets go."""
-    woken, wake = os.pipe2(os.O_NONBLOCK)
-    signal.signal(signal.SIGCHLD, lambda number, frame: None)
-    signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
-    events = select.poll()
-    for descriptor in (woken, lifeline.fileno(), *listeners):
-        events.register(descriptor, select.POLLIN)
-    tasks = 1
-    # The child is left unreaped, so that no other process can take its id before its group is killed.
-    while not (ended := os.waitid(os.P_PID, child, os.WEXITED | os.WNOHANG | os.WNOWAIT)):
-        for descriptor, event in events.poll():
-            if descriptor == lifeline.fileno():
-                return None
-            if descriptor == woken:
-                os.read(woken, 4096)
-            elif not event & select.POLLIN:
-                events.unregister(descriptor)
-            elif request := syscalls.next_request(descriptor, syscalls.build_filter(plan.tier == "namespaces")):
-                if request.kind == "spawn":
-                    tasks = (tasks if tasks < plan.limits.processes else _count_tasks()) + 1
-                    syscalls.decide(descriptor, request, tasks <= plan.limits.processes)
-                else:
-                    syscalls.decide(descriptor, request, _in_group(request.target, child))
-    return ended.si_status if ended.si_code == os.CLD_EXITED else 128 + ended.si_status
-
-
-def _count_tasks() -> int:
-    tasks = 0
-    for process in psutil.Process().children(recursive=True):
-        with suppress(psutil.Error):
-            tasks += max(process.num_threads(), 1)
-    return tasks
-
-
 def _in_group(target: int, group: int) -> bool:
     try:
         return target in (0, -group) or (target > 0 and os.getpgid(target) == group)
     except ProcessLookupError:
         return False
-
-
-def _end_tree(child: int, is_one_group: bool) -> None:
-    os.kill(child, signal.SIGKILL)
-    with suppress(ProcessLookupError):
-        os.killpg(child, signal.SIGKILL)
-    with suppress(ChildProcessError):
-        while True:
-            for stray in [] if is_one_group else psutil.Process().children(recursive=True):
-                with suppress(psutil.Error):
-                    stray.kill()
-            os.wait()

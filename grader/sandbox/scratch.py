@@ -8,7 +8,7 @@ from pathlib import Path
 from shutil import rmtree
 
 _BLOCK = 4096
-_MAX_FILES = 20_000
+MAX_FILES = 20_000
 
 
 def exceeds(folder: Path, limit: float, deleted: int = 0) -> bool:
@@ -20,7 +20,7 @@ def exceeds(folder: Path, limit: float, deleted: int = 0) -> bool:
                 for entry in entries:
                     size += max(entry.stat(follow_symlinks=False).st_size, _BLOCK)
                     files += 1
-                    if size > limit or files > _MAX_FILES:
+                    if size > limit or files > MAX_FILES:
                         return True
                     if entry.is_dir(follow_symlinks=False):
                         pending.append(entry.path)
@@ -45,10 +45,13 @@ def deleted_bytes(pids: list[int]) -> int:
 
 
 def remove(folder: Path) -> None:
-    try:
-        rmtree(folder)
-    except (OSError, RecursionError):
-        # Folders without permissions, or nested deeper than Python can recurse.
-        if sys.platform != "win32":
-            for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
-                subprocess.run([*command, folder], capture_output=True, check=False)
+    """`rm` copes with any depth, and keeps the files' names out of this process's memory."""
+
+    def succeeds(*command: str) -> bool:
+        return not subprocess.call([*command, folder], stderr=subprocess.DEVNULL)
+
+    if sys.platform == "win32":
+        rmtree(folder, ignore_errors=True)
+    elif not succeeds("rm", "-rf"):
+        succeeds("chmod", "-R", "u+rwx")
+        succeeds("rm", "-rf")

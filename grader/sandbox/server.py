@@ -1,4 +1,4 @@
-"""The warm server: it imports the libraries once, then forks a keeper for each submission.
+"""The warm server: it imports the libraries once, then forks a keeper for each marker.
 
 It is started by exec with a clean environment, so no fork of it can find a solution in its memory.
 """
@@ -38,7 +38,7 @@ print
 def serve(control: socket.socket, root: Path) -> None:
     tried: set[str] = set()
     while True:
-        request, descriptors, _, _ = socket.recv_fds(control, MAX_PLAN, 2)
+        request, descriptors, _, _ = socket.recv_fds(control, MAX_PLAN, 1)
         if not request:
             break
         plan = msgspec.msgpack.decode(request, type=Plan)
@@ -47,9 +47,8 @@ def serve(control: socket.socket, root: Path) -> None:
             tried.update([plan.tier, *(plan.preload or ())])
         if not os.fork():
             control.close()
-            keep(plan, root, *(socket.socket(fileno=number) for number in descriptors))
-        for number in descriptors:
-            os.close(number)
+            keep(plan, root, socket.socket(fileno=descriptors[0]))
+        os.close(descriptors[0])
         _reap(os.WNOHANG)
     # The harness is gone, in good order or not. Each keeper notices that too, and cleans up.
     _reap(0)

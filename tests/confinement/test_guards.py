@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,9 +37,22 @@ def confined(request, patient):
     return under(patient, request.param)
 
 
+def server_of(marker):
+    return next(p for p in psutil.Process().children() if str(marker.launcher.root) in p.cmdline())
+
+
+def students_processes(marker):
+    """Each submission has a session of its own, while the keepers stay in the server's."""
+    server, found = server_of(marker), []
+    for process in server.children(recursive=True):
+        with suppress(ProcessLookupError):
+            found += [process] * (os.getsid(process.pid) != server.pid)
+    return found
+
+
 @pytest.fixture
-def succeeds(mark, patient, confined):
-    """Whether the code runs to its end: when confined, and when not."""
+def runs(mark):
+    """Whether the code runs to its end."""
 
     def run(code, marker):
         body = "\n    ".join(
@@ -48,10 +62,17 @@ def succeeds(mark, patient, confined):
         assert marked.status != "missing", marked.message
         return marked.status == "passed"
 
+    return run
+
+
+@pytest.fixture
+def succeeds(runs, patient, confined):
+    """When confined, and when not."""
+
     def both(code, in_between=lambda: None):
-        inside = run(code, confined)
+        inside = runs(code, confined)
         in_between()
-        return inside, run(code, under(patient, "none"))
+        return inside, runs(code, under(patient, "none"))
 
     return both
 
@@ -197,8 +218,50 @@ def error_rate(predict, X, y):
     result = mark(notebook(*cells(error_rate=bomb)), marker=confined)
     assert lost(result) == {"error_rate": "error"}
     assert 15 < int(result.marks["error_rate"].evidence.printed) < confined.plan.limits.processes
-    server = next(p for p in psutil.Process().children() if str(confined.launcher.root) in p.cmdline())
-    assert wait_until(lambda: are_gone(server.children(recursive=True)), 10)
+    assert wait_until(lambda: not students_processes(confined), 10)
+
+
+LEAVING = """open('left', 'w')
+open(os.environ['TMPDIR'] + '/left', 'w')
+os.makedirs(os.environ['HOME'] + '/left/deeper', exist_ok=True)
+os.environ['LEFT'] = sys.left = 'yes'
+if not os.fork():
+    import time
+    for _ in range(1000):
+        open(os.environ['HOME'] + '/left-again', 'w').close()
+        time.sleep(0.005)
+    os._exit(0)"""
+FINDING = """import time
+time.sleep(0.1)
+names = [name for _, folders, files in os.walk(os.environ['HOME']) for name in folders + files]
+assert 'submission' in names and not any(name.startswith('left') for name in names)
+assert 'LEFT' not in os.environ and not hasattr(sys, 'left')"""
+
+
+def test_nothing_that_one_submission_leaves_reaches_the_next(runs, confined):
+    assert runs(LEAVING, confined)
+    assert runs(FINDING, confined)
+    assert not runs(f"{LEAVING}\n{FINDING}", confined)
+
+
+@linux_only
+@pytest.mark.parametrize("number", ["SIGINT", "SIGSTOP", "SIGKILL"])
+def test_the_keeper_cannot_be_signalled(mark, confined, number):
+    attack = f"def error_rate(predict, X, y):\n    os.kill(keeper, signal.{number})"
+    result = mark(notebook("import os, signal\nkeeper = os.getppid()", *cells(error_rate=attack)), marker=confined)
+    assert lost(result) == {"error_rate": "error"}
+    assert "PermissionError" in result.marks["error_rate"].message
+
+
+@linux_only
+def test_a_keeper_that_died_while_idle_is_replaced(runs, confined):
+    assert runs("pass", confined)
+    keepers = server_of(confined).children(recursive=True)
+    for keeper in keepers:
+        with suppress(psutil.NoSuchProcess):
+            keeper.kill()
+    assert keepers and wait_until(lambda: are_gone(keepers), 10)
+    assert runs("pass", confined)
 
 
 FILLING = {
