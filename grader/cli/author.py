@@ -1,24 +1,25 @@
 """`grade verify`, `grade release` and `grade new`."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Exit, Option
+from click import Context, IntRange, argument, command, option, pass_context
 
+from grader.cli import options
 from grader.cli.console import say
-from grader.cli.options import CourseOption
 from grader.text import count
 
-SheetArgument = Annotated[str | None, Argument(help="The sheet's name. Default: every sheet.")]
 
+@command()
+@argument("sheet", required=False)
+@option("--update", is_flag=True, help="Accept the reference's outputs as the new snapshot.")
+@option("--seeds", type=IntRange(1), default=20, show_default=True, metavar="N", help="Draws of the cases to try.")
+@options.course
+def verify(sheet: str | None, update: bool, seeds: int, course: Path | None) -> None:
+    """Test the reference, its cases and its handout.
 
-def verify(
-    sheet: SheetArgument = None,
-    update: Annotated[bool, Option("--update", help="Accept the reference's outputs as the new snapshot.")] = False,
-    seeds: Annotated[int, Option(min=1, help="How many draws of the cases to try.")] = 20,
-    course: CourseOption = None,
-) -> None:
-    """Test the reference, its cases and its handout."""
+    Without a SHEET, every sheet is tested.
+    """
     from grader.course import find_course
     from grader.verify.report import verify_sheet
 
@@ -36,11 +37,17 @@ def verify(
             say(f"✓ {name}: {count(verdict.exercises, 'exercise')} hold on {count(seeds, 'seed')}", colour="green")
         faults += len(verdict.faults)
     if faults:
-        raise Exit(1)
+        sys.exit(1)
 
 
-def release(sheet: SheetArgument = None, course: CourseOption = None) -> None:
-    """Write the handout, and the zip to give to students."""
+@command()
+@argument("sheet", required=False)
+@options.course
+def release(sheet: str | None, course: Path | None) -> None:
+    """Write the handout, and the zip to give to students.
+
+    Without a SHEET, every sheet is released.
+    """
     from grader.course import find_course
     from grader.files import write_whole
     from grader.handout.archive import student_zip
@@ -58,11 +65,14 @@ def release(sheet: SheetArgument = None, course: CourseOption = None) -> None:
         say(f"{name}: wrote {Path('student_template', name)}. Give students {archive}, and never the repository.")
 
 
-def new(folder: Annotated[Path, Argument(help="Where the course goes.")]) -> None:
-    """Start a course, with a starter sheet to replace."""
+@command()
+@argument("folder", type=options.PATH)
+@pass_context
+def new(context: Context, folder: Path) -> None:
+    """Start a course in FOLDER, with a starter sheet to replace."""
     from grader.new_course import SHEET, write_course
 
     write_course(folder)
-    release(SHEET, folder)
-    verify(SHEET, course=folder)
+    context.invoke(release, sheet=SHEET, course=folder)
+    context.invoke(verify, sheet=SHEET, course=folder)
     say(f"\nThe course is in {folder}. There, edit reference/{SHEET}/, or try `grade batch submissions/example`.")

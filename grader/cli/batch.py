@@ -4,12 +4,12 @@ import statistics
 import time
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Option
+from click import FloatRange, IntRange, command, option
 
+from grader.cli import options
 from grader.cli.console import progress_bar, say
-from grader.cli.options import CourseOption, InboxArgument, OutOption, RosterOption, SheetOption, shown
 from grader.refusal import Refusal
 from grader.text import clip, count
 
@@ -20,22 +20,35 @@ if TYPE_CHECKING:
 _MOST_LISTED = 10
 
 
+@command()
+@options.inbox
+@options.sheet
+@options.out
+@options.roster
+@option("--jobs", type=IntRange(1), metavar="N", help="Submissions at a time. Default: one a core.")
+@option("--timeout", type=FloatRange(0.1, 86_400), metavar="SECONDS", help="For each exercise and statement.")
+@option("--student", metavar="ID", help="Grade only this id, and keep the others' results.")
+@option("--no-sandbox", is_flag=True, help="Run the submissions unconfined.")
+@option("--run-all", is_flag=True, help="Also run the statements that no answer needs.")
+@option("--scheduler", metavar="ADDRESS", help="Mark on this Dask scheduler's workers.")
+@options.course
 def batch(
-    inbox: InboxArgument,
-    sheet: SheetOption = None,
-    out: OutOption = None,
-    roster: RosterOption = None,
-    jobs: Annotated[int | None, Option(min=1, help="Submissions at a time. Default: one a core.")] = None,
-    timeout: Annotated[
-        float | None, Option(min=0.1, max=86_400, help="Seconds for each exercise and statement.")
-    ] = None,
-    student: Annotated[str | None, Option(help="Grade only this id, and keep the others' results.")] = None,
-    sandbox: Annotated[bool, Option(help="Confine the submissions.")] = True,
-    run_all: Annotated[bool, Option("--run-all", help="Also run the statements that no answer needs.")] = False,
-    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Mark on this Dask scheduler's workers.")] = None,
-    course: CourseOption = None,
+    inbox: Path,
+    sheet: str | None,
+    out: Path | None,
+    roster: Path | None,
+    jobs: int | None,
+    timeout: float | None,
+    student: str | None,
+    no_sandbox: bool,
+    run_all: bool,
+    scheduler: str | None,
+    course: Path | None,
 ) -> None:
-    """Grade an inbox, and write a report for each student."""
+    """Grade an inbox, and write a report for each student.
+
+    INBOX is the folder, archive or mailbox of submissions.
+    """
     start = time.monotonic()
     from grader.sandbox.launch import best_launcher
 
@@ -49,14 +62,13 @@ def batch(
 
         found = find_course(course, inbox)
         planned, strays = plan_jobs(found, inbox, sheet, out)
-        options = Options(str(roster) if roster else None, timeout, sandbox, run_all)
+        chosen = Options(str(roster) if roster else None, timeout, not no_sandbox, run_all)
+        terms = Batch(found, chosen, launcher, jobs or cores(), student, scheduler)
         empty = []
         for job in planned:
             try:
                 with progress_bar(job.sheet) as progress:
-                    book, changes = grade_inbox(
-                        Batch(found, options, launcher, jobs or cores(), student, scheduler), job, progress
-                    )
+                    book, changes = grade_inbox(terms, job, progress)
             except NothingToGrade as refusal:
                 empty.append(str(refusal))
             else:
@@ -104,4 +116,4 @@ def _summarise(book: "Gradebook", changes: list["Change"], out: Path, seconds: f
         say(f"  ! and {len(concerns) - _MOST_LISTED} more on the class page", colour="yellow")
     if book.confinement == "none":
         say("  ! Submissions ran without confinement.", colour="yellow")
-    say(f"  Reports: {shown(out / 'index.html')}")
+    say(f"  Reports: {options.shown(out / 'index.html')}")

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-import typer
+import click
 
 from grader.text import printable
 
@@ -12,25 +12,20 @@ from grader.text import printable
 def say(text: str = "", *, colour: str | None = None, bold: bool = False, error: bool = False) -> None:
     encoding = (sys.stderr if error else sys.stdout).encoding or "ascii"
     safe = printable(text).encode(encoding, "replace").decode(encoding)
-    typer.secho(safe, fg=colour, bold=bold or None, err=error)
+    click.secho(safe, fg=colour, bold=bold or None, err=error)
 
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
     """Yields a function to call with the number done and the total."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeRemainingColumn(),
-    )
-    console = Console(stderr=True)
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
     # A thread that redraws the bar would make it unsafe to fork the workers.
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal, auto_refresh=False
-    ) as bar:
+    with Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
         task = bar.add_task(printable(title), total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total, refresh=True)

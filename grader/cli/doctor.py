@@ -1,14 +1,16 @@
 """`grade doctor`."""
 
 import platform
+import sys
 
-from typer import Exit
+from click import command
 
 from grader.cli.console import say
 
 _LIBRARIES = ["sheet-grader", "numpy", "scipy", "matplotlib", "ipython", "nbformat", "nbconvert"]
 
 
+@command()
 def doctor() -> None:
     """Show the confinement in force and the library versions."""
     from importlib.metadata import version
@@ -30,7 +32,7 @@ def doctor() -> None:
         say(f"  {'✓' if finding.holds else '✗'} {finding}", colour="green" if finding.holds else "yellow")
     if (best := next((finding for finding in tried if finding.holds), None)) is None:
         say(f"\nNone is in force, so `grade batch` will refuse. {remedy()} A self-check needs none.", colour="red")
-        raise Exit(1)
+        sys.exit(1)
     say(f"\nIn force for `grade batch`: {best.tier}", bold=True)
     say(
         f"Default limits: {limits.seconds:g} s an exercise, {limits.memory_mb:g} MB of memory, "

@@ -1,10 +1,8 @@
 """`grade export`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+from click import Choice, argument, command, option
 
 from grader.cli import options
 from grader.cli.console import say
@@ -12,37 +10,45 @@ from grader.refusal import Refusal
 from grader.text import clip, count
 
 
-class Format(StrEnum):
-    canvas = "canvas"
-    moodle = "moodle"
-    xlsx = "xlsx"
-
-
+@command()
+@argument("format", type=Choice(["canvas", "moodle", "xlsx"], case_sensitive=False))
+@options.inbox
+@argument("table", type=options.PATH, required=False)
+@option("--column", metavar="NAME", help="The assignment in Canvas, if its title does not say.")
+@option("--scale", is_flag=True, help="Convert totals to the LMS's maximum.")
+@option("--leave-out", multiple=True, metavar="ID", help="An id to leave out. May be repeated.")
+@options.provisional
+@options.sheet
+@options.out
+@options.course
 def export(
-    format: Annotated[Format, Argument(case_sensitive=False)],
-    inbox: options.InboxArgument,
-    table: Annotated[Path | None, Argument(help="Canvas's gradebook or Moodle's worksheet, as downloaded.")] = None,
-    column: Annotated[str | None, Option(help="The assignment in Canvas, if its title does not say.")] = None,
-    scale: Annotated[bool, Option("--scale", help="Convert totals to the LMS's maximum.")] = False,
-    leave_out: Annotated[list[str] | None, Option(help="An id to leave out. May be repeated.")] = None,
-    provisional: options.ProvisionalOption = False,
-    sheet: options.SheetOption = None,
-    out: options.OutOption = None,
-    course: options.CourseOption = None,
+    format: str,
+    inbox: Path,
+    table: Path | None,
+    column: str | None,
+    scale: bool,
+    leave_out: tuple[str, ...],
+    provisional: bool,
+    sheet: str | None,
+    out: Path | None,
+    course: Path | None,
 ) -> None:
-    """Fill in an LMS's table of grades, or write the class table for Excel."""
+    """Fill in an LMS's table of grades, or write one for Excel.
+
+    TABLE is Canvas's gradebook or Moodle's worksheet, as downloaded.
+    """
     from grader.batch.graded import require_final
     from grader.export.canvas import fill_canvas
     from grader.export.matching import Filled, Marks
     from grader.export.moodle import fill_moodle
     from grader.intake.roster import read_class_table
 
-    if (table is None) != (format == Format.xlsx):
+    if (table is None) != (format == "xlsx"):
         raise Refusal(f"Write: grade export {format} INBOX{'' if table else ' TABLE, the file from your LMS'}.")
     graded = options.graded_sheet(inbox, sheet, out, course)
-    options.check_ids(leave_out or [], graded)
+    options.check_ids(leave_out, graded)
     book = graded.publish()
-    book.students[:] = [entry for entry in book.students if entry.id not in (leave_out or [])]
+    book.students[:] = [entry for entry in book.students if entry.id not in leave_out]
     if not provisional:
         require_final(book)
     students = {record.student.id: record.student for record in graded.run.records}
@@ -51,7 +57,7 @@ def export(
         from grader.export.workbook import workbook
 
         result = Filled({"grades.xlsx": workbook(graded.reference.sheet, book)}, len(marks.students), [])
-    elif format == Format.canvas:
+    elif format == "canvas":
         result = fill_canvas(read_class_table(table), graded.reference.sheet, marks, column)
     else:
         result = fill_moodle(read_class_table(table), marks, graded.job.out)

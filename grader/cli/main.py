@@ -1,62 +1,50 @@
 """The `grade` command."""
 
+import gc
 import os
 import signal
 import sys
-from typing import Annotated
 
-import typer
+import click
 
 from grader.cli import author, batch, doctor, export, mark, send, student
 from grader.cli.console import say
 from grader.refusal import Refusal
 from grader.sandbox.threads import ONE_THREAD
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (
-    student.check,
-    student.pack,
-    batch.batch,
-    mark.mark,
-    export.export,
-    send.send,
-    author.verify,
-    author.release,
-    author.new,
+_COMMANDS = [
+    *(student.check, student.pack),
+    *(batch.batch, mark.mark, export.export, send.send),
+    *(author.verify, author.release, author.new),
     doctor.doctor,
-):
-    app.command()(command)
+]
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
 
-        print(f"sheet-grader {version('sheet-grader')}")
-        raise typer.Exit
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+        except Refusal as refusal:
+            say(str(refusal), error=True)
+            sys.exit(2)
+        except KeyboardInterrupt:
+            sys.exit(128 + signal.SIGINT)
 
 
-@app.callback()
-def grade(
-    _: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
+@click.group(cls=_Commands, commands=_COMMANDS)
+@click.version_option(package_name="sheet-grader", message="%(package)s %(version)s")
+def grade() -> None:
     """Grades numerical coursework against reference solutions."""
-
-
-def _with_command(arguments: list[str]) -> list[str]:
-    """`grade` and `grade FILE` mean `grade check`."""
-    commands = {command.name or getattr(command.callback, "__name__", "") for command in app.registered_commands}
-    commands |= {group.name or "" for group in app.registered_groups}
-    return arguments if arguments and arguments[0] in {*commands, "--help", "--version"} else ["check", *arguments]
 
 
 def main() -> None:
     os.environ.update(ONE_THREAD)
+    gc.set_threshold(50_000)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        app(_with_command(sys.argv[1:]), prog_name="grade")
-    except Refusal as refusal:
-        say(str(refusal), error=True)
-        sys.exit(2)
+    arguments = sys.argv[1:]
+    if not arguments or arguments[0] not in {*grade.commands, "--help", "--version"}:
+        arguments.insert(0, "check")
+    grade(arguments, prog_name="grade", max_content_width=120)

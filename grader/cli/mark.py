@@ -1,9 +1,9 @@
 """`grade mark`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Option
+from click import IntRange, command, option
 
 from grader.cli import options
 from grader.cli.console import say
@@ -14,18 +14,30 @@ if TYPE_CHECKING:
     from grader.desk.session import Session
 
 
+@command()
+@options.inbox
+@options.sheet
+@option("--to-csv", type=options.PATH, help="Write the written parts as a table, in place of the page.")
+@option("--from-csv", type=options.PATH, help="Take marks from such a table.")
+@option("--replace", is_flag=True, help="Where a mark differs, take the table's.")
+@option("--keep", is_flag=True, help="Where a mark differs, keep the one that is here.")
+@option("--port", type=IntRange(0, 65535), default=0, metavar="N", help="The page's port. Default: a free one.")
+@option("--no-browser", is_flag=True, help="Only print the page's address.")
+@options.roster
+@options.out
+@options.course
 def mark(
-    inbox: options.InboxArgument,
-    sheet: options.SheetOption = None,
-    to_csv: Annotated[Path | None, Option(help="Write the written parts as a table, in place of the page.")] = None,
-    from_csv: Annotated[Path | None, Option(help="Take marks from such a table.")] = None,
-    replace: Annotated[bool, Option("--replace", help="Where a mark differs, take the table's.")] = False,
-    keep: Annotated[bool, Option("--keep", help="Where a mark differs, keep the one that is here.")] = False,
-    port: Annotated[int, Option(min=0, max=65535, help="The page's port. Default: a free one.")] = 0,
-    browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
-    roster: options.RosterOption = None,
-    out: options.OutOption = None,
-    course: options.CourseOption = None,
+    inbox: Path,
+    sheet: str | None,
+    to_csv: Path | None,
+    from_csv: Path | None,
+    replace: bool,
+    keep: bool,
+    port: int,
+    no_browser: bool,
+    roster: Path | None,
+    out: Path | None,
+    course: Path | None,
 ) -> None:
     """Mark the written parts, and settle whatever waits for a person."""
     from grader.batch.graded import NotGraded, find_job, open_graded, regrade
@@ -52,7 +64,7 @@ def mark(
         rows = write_marks(session.state(), to_csv)
         say(f"{to_csv} has {count(rows, 'answer')}. Fill in score and comment, and bring it back with --from-csv.")
     if not (from_csv or to_csv):
-        _serve(session, port, browser)
+        _serve(session, port, not no_browser)
     state = session.state()
     left = sum(len(state.left(part)) for part in state.sheet.written)
     waiting = sum(entry.provisional for entry in state.entries.values())

@@ -1,19 +1,25 @@
 """The arguments that several of the TA's commands share."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Argument, Option
+import click
+
+from grader.refusal import Refusal
 
 if TYPE_CHECKING:
     from grader.batch.graded import Graded
 
-InboxArgument = Annotated[Path, Argument(help="The folder, archive or mailbox of submissions.")]
-SheetOption = Annotated[str | None, Option(help="Which sheet, if the inbox's name does not say.")]
-OutOption = Annotated[Path | None, Option(help="The folder of reports. Default: reports/<inbox name>.")]
-RosterOption = Annotated[Path | None, Option(help="The class list, as CSV or xlsx. Default: roster.* by the inbox.")]
-CourseOption = Annotated[Path | None, Option(help="The folder that holds reference/. Found by itself if omitted.")]
-ProvisionalOption = Annotated[bool, Option("--provisional", help="Go ahead although totals are provisional.")]
+# Whether a path can be used is said later, with the remedy.
+PATH = click.Path(path_type=Path, readable=False)
+
+inbox = click.argument("inbox", type=PATH)
+sheet = click.option("--sheet", metavar="NAME", help="Which sheet, if the inbox's name does not say.")
+out = click.option("--out", type=PATH, help="The folder of reports. Default: reports/<inbox name>.")
+roster = click.option("--roster", type=PATH, help="The class list, as CSV or xlsx. Default: roster.* by the inbox.")
+course = click.option("--course", type=PATH, help="The folder that holds reference/. Found by itself if omitted.")
+provisional = click.option("--provisional", is_flag=True, help="Go ahead although totals are provisional.")
 
 
 def graded_sheet(inbox: Path, sheet: str | None, out: Path | None, course: Path | None) -> "Graded":
@@ -28,8 +34,6 @@ def shown(path: Path) -> Path:
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
-def check_ids(ids: list[str], graded: "Graded") -> None:
-    from grader.refusal import Refusal
-
+def check_ids(ids: Iterable[str], graded: "Graded") -> None:
     if unknown := sorted(set(ids) - {record.student.id for record in graded.run.records}):
         raise Refusal(f"No student has the id {unknown[0]!r}. The ids are in {shown(graded.job.out / 'grades.csv')}.")

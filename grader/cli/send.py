@@ -4,9 +4,9 @@ import os
 import sys
 from getpass import getpass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Exit, Option
+from click import command, option
 
 from grader.cli import options
 from grader.cli.console import say
@@ -28,20 +28,34 @@ _LEFT_OUT = {
 }
 
 
+@command()
+@options.inbox
+@option("--yes", is_flag=True, help="Send the mails. Without this, they are only listed.")
+@option("--drafts", is_flag=True, help="Write the mails as .eml files instead.")
+@option("--server", metavar="HOST:PORT", help="The SMTP server.")
+@option("--sender", metavar="ADDRESS", help="Your address, perhaps as 'Name <address>'.")
+@option("--user", metavar="LOGIN", help="Your login. Default: your address. Empty for none.")
+@option("--student", multiple=True, metavar="ID", help="Only this id. May be repeated.")
+@option("--changed", is_flag=True, help="Also those whose marks changed after their mail.")
+@option("--again", multiple=True, metavar="ID", help="Send to this id once more. May be repeated.")
+@options.provisional
+@options.sheet
+@options.out
+@options.course
 def send(
-    inbox: options.InboxArgument,
-    yes: Annotated[bool, Option("--yes", help="Send the mails. Without this, they are only listed.")] = False,
-    drafts: Annotated[bool, Option("--drafts", help="Write the mails as .eml files instead.")] = False,
-    server: Annotated[str | None, Option(help="The SMTP server, as host:port.")] = None,
-    sender: Annotated[str | None, Option(help="Your address, perhaps as 'Name <address>'.")] = None,
-    user: Annotated[str | None, Option(help="Your login. Default: your address. Empty for none.")] = None,
-    student: Annotated[list[str] | None, Option(help="Only this id. May be repeated.")] = None,
-    changed: Annotated[bool, Option("--changed", help="Also those whose marks changed after their mail.")] = False,
-    again: Annotated[list[str] | None, Option(help="Send to this id once more. May be repeated.")] = None,
-    provisional: options.ProvisionalOption = False,
-    sheet: options.SheetOption = None,
-    out: options.OutOption = None,
-    course: options.CourseOption = None,
+    inbox: Path,
+    yes: bool,
+    drafts: bool,
+    server: str | None,
+    sender: str | None,
+    user: str | None,
+    student: tuple[str, ...],
+    changed: bool,
+    again: tuple[str, ...],
+    provisional: bool,
+    sheet: str | None,
+    out: Path | None,
+    course: Path | None,
 ) -> None:
     """Mail each student their report. By default, only show who would get what."""
     from email.utils import parseaddr
@@ -53,7 +67,7 @@ def send(
     if yes and drafts:
         raise Refusal("--yes sends the mails and --drafts only writes them. Choose one.")
     graded = options.graded_sheet(inbox, sheet, out, course)
-    options.check_ids([*(student or []), *(again or [])], graded)
+    options.check_ids([*student, *again], graded)
     settings = graded.course.settings.mail
     server, sender = server or settings.server, " ".join((sender or settings.sender).split())
     if sender and not (ADDRESS.fullmatch(address := parseaddr(sender)[1]) and address.isascii()):
@@ -61,7 +75,7 @@ def send(
     book, seen = graded.publish(), graded.store.read()
     listed = [letter for letter in letters(graded.run, book, seen) if not student or letter.entry.id in student]
     wanted = ("new", "changed") if changed else ("new",)
-    due = [one for one in listed if one.state in wanted or (one.can_go and one.entry.id in (again or []))]
+    due = [one for one in listed if one.state in wanted or (one.can_go and one.entry.id in again)]
     for letter in listed:
         if letter not in due and letter.state != "sent":
             say(f"! {letter.entry.id} {_LEFT_OUT[letter.state].format(id=letter.entry.id)}.", colour="yellow")
@@ -74,7 +88,7 @@ def send(
         if not (server and sender):
             raise Refusal("Add --server and --sender, or put them under [mail] in reference/course.toml.")
         login = user if user is not None else settings.user or parseaddr(sender)[1]
-        raise Exit(0 if _send(due, graded, seen, server, sender, login) else 1)
+        sys.exit(0 if _send(due, graded, seen, server, sender, login) else 1)
     for letter in due:
         reply = f", in reply to “{letter.thread.subject}”" if letter.thread and letter.thread.message_id else ""
         say(f"{letter.entry.id} <{letter.address}>: {letter.entry.report}, {total(letter.entry)}{reply}")

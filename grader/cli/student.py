@@ -3,11 +3,12 @@
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Argument, Exit, Option
+from click import argument, command, option
 
 from grader.cli.console import say
+from grader.cli.options import PATH
 from grader.refusal import Refusal
 
 if TYPE_CHECKING:
@@ -15,31 +16,37 @@ if TYPE_CHECKING:
     from grader.result import Result
     from grader.submission.work import Work
 
-FileArgument = Annotated[Path | None, Argument(help="Your notebook or module. Default: the one with the most answers.")]
 
+@command(short_help="Check your work. `grade` and `grade FILE` do the same.")
+@argument("file", type=PATH, required=False)
+@option("--only", multiple=True, metavar="NAME", help="Check and explain just this exercise.")
+@option("--html", type=PATH, help="Also write the report to this page.")
+@option("--json", is_flag=True, help="Print the result as JSON, and nothing else.")
+def check(file: Path | None, only: tuple[str, ...], html: Path | None, json: bool) -> None:
+    """Check your work against the handout's public cases.
 
-def check(
-    file: FileArgument = None,
-    only: Annotated[list[str] | None, Option(metavar="NAME", help="Check and explain just this exercise.")] = None,
-    html: Annotated[Path | None, Option(help="Also write the report to this page.")] = None,
-    json: Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")] = False,
-) -> None:
-    """Check your work against the handout's public cases. `grade` and `grade FILE` do the same."""
+    FILE is your notebook or module. Default: the one with the most answers.
+    """
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise Refusal(f"--html would overwrite {html}. Give a name that ends in .html.")
-    handout, work, result = _check(file, only or [], quiet=json)
+    handout, work, result = _check(file, only, quiet=json)
     if json or html:
         _report(handout, work, result, html, json)
-    raise Exit(0 if _passes(result) else 1)
+    sys.exit(0 if _passes(result) else 1)
 
 
-def pack(file: FileArgument = None) -> None:
-    """Check your work, then write the zip to email."""
+@command()
+@argument("file", type=PATH, required=False)
+def pack(file: Path | None) -> None:
+    """Check your work, then write the zip to email.
+
+    FILE is your notebook or module. Default: the one with the most answers.
+    """
     from grader.files import write_whole
     from grader.handout.archive import zipped
     from grader.submission.work import is_document, signature
 
-    handout, work, result = _check(file, [], quiet=False)
+    handout, work, result = _check(file, (), quiet=False)
     assert work.program
     folder = file.resolve().parent if file else handout.folder
     documents = sorted(path for path in folder.iterdir() if is_document(path.name) and path.name[0] != ".")
@@ -55,7 +62,7 @@ def pack(file: FileArgument = None) -> None:
         say("Email it to your TA." if _passes(result) else "Not everything passes, but you can email it as it is.")
 
 
-def _check(file: Path | None, only: list[str], quiet: bool) -> tuple["Handout", "Work", "Result"]:
+def _check(file: Path | None, only: tuple[str, ...], quiet: bool) -> tuple["Handout", "Work", "Result"]:
     from grader.sandbox.launch import best_launcher
 
     if file and not file.is_file():
