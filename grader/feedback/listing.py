@@ -4,10 +4,10 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 from nbconvert.filters.ansi import strip_ansi
 
-from grader.feedback.prose import highlighted, markdown
+from grader.feedback.prose import highlighted, markdown, verbatim
 from grader.submission.program import Cell, Program
 from grader.text import clip, printable
 
@@ -22,8 +22,8 @@ _CELL_COST = 100
 @dataclass(frozen=True)
 class ListedCell:
     source: str
-    prose: Markup | None = None
-    lines: tuple[Markup, ...] = ()
+    html: Markup
+    is_prose: bool = False
     texts: list[str] = field(default_factory=list)
     images: list[str] = field(default_factory=list)
 
@@ -54,19 +54,19 @@ def list_program(program: Program) -> Listing:
         if not text or not fits("text", len(text) + _CELL_COST):
             continue
         if time.thread_time() > deadline or cell.kind == "raw":
-            cells.append(ListedCell(source, lines=tuple(map(escape, text.split("\n")))))
+            cells.append(ListedCell(source, verbatim(text)))
         elif cell.kind == "code":
             texts, images = _outputs(cell)
             texts = [text for text in texts if fits("output", len(text) + _CELL_COST)]
             images = [image for image in images if fits("output", len(image))]
-            cells.append(ListedCell(source, None, highlighted(text), texts, images))
+            cells.append(ListedCell(source, highlighted(text), False, texts, images))
         else:
             shown = {
                 name: data
                 for name, data in cell.attachments.items()
                 if fits("attachment", len(str(data)) * text.count(f"attachment:{name}"))
             }
-            cells.append(ListedCell(source, markdown(text, shown)))
+            cells.append(ListedCell(source, markdown(text, shown), is_prose=True))
     return Listing(cells, is_cut)
 
 

@@ -86,25 +86,27 @@ def _markdown(text: str, attachments: dict[str, Any] | None = None) -> Markup:
             return Markup(_CLEANER.clean(parser.render(text)))
         except Exception:
             pass  # A student's cell may hold a damaged attachment, or nest deeper than the parser goes.
+    return verbatim(text)
+
+
+def verbatim(text: str) -> Markup:
     return Markup("<pre class='plain'>{}</pre>").format(text)
 
 
 _cached_markdown = lru_cache(maxsize=512)(_markdown)
 
 
-def highlighted(code: str) -> tuple[Markup, ...]:
-    """One piece of HTML for each line."""
+def highlighted(code: str, first: int = 1) -> Markup:
+    """With line numbers, which start at `first`."""
     html, end = [], 0
     for token in _TOKEN.finditer(code):
         start = f"<i class={token.lastgroup}>"
-        html += [
-            html_escape(code[end : token.start()]),
-            start,
-            html_escape(token[0]).replace("\n", f"</i>\n{start}"),
-            "</i>",
-        ]
+        lines = html_escape(token[0], quote=False).replace("\n", f"</i>\n{start}")
+        html.append(f"{html_escape(code[end : token.start()], quote=False)}{start}{lines}</i>")
         end = token.end()
-    return tuple(map(Markup, "".join([*html, html_escape(code[end:])]).split("\n")))
+    numbered = enumerate("".join([*html, html_escape(code[end:], quote=False)]).split("\n"), first)
+    body = "".join([f"<b>{number}</b>{line}\n" for number, line in numbered])
+    return Markup(f'<pre class="code">{body}</pre>')
 
 
 def with_code(message: str) -> Markup:

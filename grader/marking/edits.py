@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import accumulate
 
 from grader.protocol.messages import Place
@@ -100,10 +101,12 @@ def edits(code: str) -> Iterator[Edit]:
     data = code.encode()
     starts = [0, *accumulate(map(len, data.splitlines(keepends=True)))]
 
+    @cache
     def span(node: ast.AST) -> slice:
         line, column, last, end = (getattr(node, name) for name in ast.expr._attributes)
         return slice(starts[line - 1] + column, starts[last - 1] + end)
 
+    @cache
     def text(node: ast.AST) -> str:
         return data[span(node)].decode()
 
@@ -135,7 +138,7 @@ def _exchanges(node: ast.AST, text: Text, names: list[str]) -> Iterator[str]:
                 yield from [operand(left)] if isinstance(operator, ast.Pow) else [operand(left), operand(right)]
             if sign := _ORDER_MATTERS.get(type(operator)):
                 yield f"{operand(right)} {sign} {operand(left)}"
-        case ast.UnaryOp(ast.USub(), inner) | ast.Attribute(inner, "T"):
+        case ast.UnaryOp(ast.USub(), inner) | ast.Attribute(inner, "T") | ast.Subscript(inner, _, ast.Load()):
             yield operand(inner)
         case ast.Constant(0 | 1 as number) if type(number) is int:
             yield str(1 - number)

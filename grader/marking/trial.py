@@ -166,7 +166,7 @@ def run_once(trial: Trial, runner: Runner, limits: Limits, public: bool, lent: L
     begins = [Begin(exercise.forbid, memory_mb, case is cases[0], public and case is cases[-1]) for case in cases]
     talks = [Conversation(session, begin, lent or {}) for begin in begins]
     if not trial.check.probe and sum(case.weight for case in cases) <= _MAX_SERIES:
-        ask_ahead(talks, exercise.name, [tuple(case.inputs.values()) for case in cases])
+        ask_ahead(talks, exercise.name, [case.arguments for case in cases])
 
     def attempt(case: KeyCase) -> Outcome:
         talk = talks.pop(0)

@@ -45,12 +45,12 @@ class Conversation:
     # What a function of the probe's had against its arguments. It stands if the student's code lets it through.
     _verdict: Wrong | None = None
 
-    def request(self, target: str | int, arguments: Value, instrument: str = "") -> Call:
+    def request(self, target: str | int, arguments: Packed | Value, instrument: str = "") -> Call:
         begin, self.begin = self.begin, None
         if begin and self.lent:
             begin = structs.replace(begin, lent=tuple(self.lent))
             self._exported += self.lent.values()
-        return Call(target, self._pack(arguments), instrument, begin)
+        return Call(target, arguments if isinstance(arguments, Packed) else self._pack(arguments), instrument, begin)
 
     def call(self, target: str | int, arguments: Value, instrument: str) -> Value:
         ahead, self.ahead = self.ahead, None
@@ -117,9 +117,9 @@ class Conversation:
         raise self.session.broken()
 
 
-def ask_ahead(talks: list[Conversation], name: str, arguments: list[tuple[Value, ...]]) -> None:
+def ask_ahead(talks: list[Conversation], name: str, arguments: list[Packed | Value]) -> None:
     """Makes the first conversation ask for all the calls at once, and each of them just listen for its own."""
-    calls = tuple(talk.request(name, (args, {})) for talk, args in zip(talks, arguments, strict=True))
+    calls = tuple(talk.request(name, each) for talk, each in zip(talks, arguments, strict=True))
     for talk in talks:
         talk.ahead = [Series(calls)] if talk is talks[0] else []
 

@@ -12,16 +12,21 @@ import socket
 import sys
 from contextlib import suppress
 from pathlib import Path
+from threading import RLock
 
 import msgspec
 import numpy as np
 
 from grader.confinement.syscalls import build_filter
+from grader.protocol.channel import Channel
+from grader.protocol.messages import Call, Renew, Series
 from grader.sandbox.keeper import keep
 from grader.submission.statements import statements
-from grader.values.plain import Function, plain
-from grader.values.wire import pack, unpack
+from grader.values.plain import Function
+from grader.values.wire import pack
+from grader.worker.calls import Calls
 from grader.worker.libraries import PYPLOT, libraries_for
+from grader.worker.lifetime import FROM_HARNESS
 from grader.worker.plan import Plan
 from grader.worker.slicing import slice_for
 
@@ -80,11 +85,16 @@ def _rehearse() -> None:
     """Python fills its caches and specialises its code on first use, which each fork would otherwise pay for."""
     found = list(statements("a warm-up", _SAMPLE))
     slice_for(["f"], found, has_helpers=False)
-    libraries_for([_SAMPLE])
+    libraries_for([_SAMPLE, *map(str, Path(__file__).parent.rglob("*"))])
     namespace: dict[str, Function] = {}
     for statement in found:
         exec(statement.compiled, namespace)
-    plain(namespace["f"](*unpack(pack((np.eye(2), np.ones(2), 0.5), id), lambda number: id)))
+    call = Call("f", pack(((np.eye(2), np.ones(2), 0.5), {}), id))
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        for message in (Series((call,) * 3), Renew()):
+            Channel(ours, FROM_HARNESS).send(message)
+        Calls(Channel(theirs, FROM_HARNESS), [namespace], (), RLock).serve()
 
 
 def _draw_once() -> None:

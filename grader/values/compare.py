@@ -33,14 +33,14 @@ def difference(actual: Value, expected: Value, tolerance: Tolerance, is_data: bo
         return _member_difference(actual, expected, tolerance, is_data)
     if (got := fit(actual, wanted.shape)) is None:
         return _other_form(actual, expected)
-    wrong = differing(got, wanted, tolerance)
-    if not wrong.any():
+    is_identical = got.dtype == wanted.dtype and got.tobytes() == wanted.tobytes()
+    if is_identical or not (count := np.count_nonzero(wrong := differing(got, wanted, tolerance))):
         return None
-    first = tuple(int(i) for i in np.argwhere(wrong)[0])
+    first = tuple(map(int, np.unravel_index(wrong.argmax(), wrong.shape)))
     pair = f"{got[first]:.9g}; expected {wanted[first]:.9g}"
     if wanted.size == 1:
         return pair
-    return f"wrong values in {wrong.sum()} of {wrong.size} entries: entry {list(first)} is {pair}"
+    return f"wrong values in {count} of {wrong.size} entries: entry {list(first)} is {pair}"
 
 
 def choice(text: str) -> str:
@@ -61,8 +61,8 @@ def fit(value: Value, shape: tuple[int, ...]) -> Array | None:
 def differing(actual: Array, expected: Array, tolerance: Tolerance) -> Array:
     """Which entries of two arrays of one shape lie too far apart."""
     with np.errstate(all="ignore"):
-        size = np.abs(expected * 1.0)
-        gap, largest = np.abs(actual - expected * 1.0), size.max(initial=0)
+        size = abs(inexact := expected * 1.0)
+        gap, largest = abs(actual - inexact), size.max(initial=0)
         if largest < np.inf:
             return np.asarray(~(gap <= tolerance.rtol * np.maximum(size, _FLOOR * largest) + tolerance.atol))
     finite = np.isfinite(size)

@@ -67,11 +67,13 @@ def plain(value: object, wrap: Callable[[Function], Function] = lambda function:
             return int(value) if abs(value) < 2**63 else _number(value)
         if isinstance(value, str):
             return str.__str__(value)
+        if type(value) in (np.ndarray, np.float64):
+            return from_array(np.asarray(value), depth)
         if type(value) is Opaque:
             return value
         if isinstance(value, date):
             return str(np.datetime64(value, "us"))
-        if type(value) is not np.ndarray and (columns := columns_of(value)):
+        if columns := columns_of(value):
             value = Table(columns)
         if hasattr(value, "toarray") and not callable(value):
             # A probe can still multiply by a sparse matrix that is too large to fill in.
@@ -80,14 +82,7 @@ def plain(value: object, wrap: Callable[[Function], Function] = lambda function:
             value = value.toarray()
         if hasattr(value, "__array__") and not callable(value):
             array = np.asarray(np.where(value.mask, np.nan, value.data) if _is_masked(value) else value)
-            if array.dtype.kind in "Mm":
-                array = array.astype(f"{array.dtype.kind}8[us]").astype(str)
-            if array.dtype.kind not in _WIDEST:
-                return members(array, depth) if array.ndim else members([array.item()], depth)[0]
-            if array.size * 8 > MAX_ARRAYS:
-                raise Oversized(f"it holds more than {MAX_ARRAYS >> 20} MB of numbers")
-            array = array.astype(_WIDEST[array.dtype.kind])
-            return array if array.ndim else array.item()
+            return from_array(array, depth)
         if isinstance(value, Mapping):
             return (Table if isinstance(value, Table) else dict)(
                 zip(map(_key, members(value, depth)), members(value.values(), depth), strict=True)
@@ -101,6 +96,16 @@ def plain(value: object, wrap: Callable[[Function], Function] = lambda function:
             return _number(value)
         return wrap(value) if callable(value) else opaque(value)
 
+    def from_array(array: Array, depth: int) -> Value:
+        if array.dtype.kind in "Mm":
+            array = array.astype(f"{array.dtype.kind}8[us]").astype(str)
+        if (widest := _WIDEST.get(array.dtype.kind)) is None:
+            return members(array, depth) if array.ndim else members([array.item()], depth)[0]
+        if array.size * 8 > MAX_ARRAYS:
+            raise Oversized(f"it holds more than {MAX_ARRAYS >> 20} MB of numbers")
+        array = array.astype(widest)
+        return array if array.ndim else array.item()
+
     def opaque(value: object) -> Opaque:
         return Opaque(type(value).__name__, wrap(partial(getattr, value)))
 
@@ -109,7 +114,7 @@ def plain(value: object, wrap: Callable[[Function], Function] = lambda function:
 
 def as_array(value: Value) -> Array | None:
     """The plain value as a rectangular array of numbers, if it is one."""
-    if isinstance(value, np.ndarray | int | float | complex):
+    if isinstance(value, (np.ndarray, int, float, complex)):
         return np.asarray(value)
     if isinstance(value, Table):
         columns = as_array(list(value.data.values()))

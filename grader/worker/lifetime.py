@@ -21,12 +21,12 @@ from grader.worker.loader import Loader
 from grader.worker.plan import Plan
 from grader.worker.resources import limit_memory, set_hard_limits
 
-_DECODER: msgspec.msgpack.Decoder[ToWorker] = msgspec.msgpack.Decoder(ToWorker)
+FROM_HARNESS: msgspec.msgpack.Decoder[ToWorker] = msgspec.msgpack.Decoder(ToWorker)
 _RENEWED = 117
 
 
 def live(link: socket.socket, plan: Plan, scratch: Path, confine: Callable[[], None] = lambda: None) -> NoReturn:
-    channel = Channel(link, _DECODER)
+    channel = Channel(link, FROM_HARNESS)
     set_hard_limits(plan.most_memory_mb, plan.limits.scratch_mb)
     confine()
     _move_in(scratch)

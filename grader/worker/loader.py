@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import gc
 import linecache
 import os
 import sys
@@ -63,6 +64,7 @@ class Loader:
         self._files_being_run: list[Path] = []
 
     def load(self, preloaded: tuple[str, ...] | None) -> Loaded | Wants:
+        gc.disable()  # Syntax trees are many objects, and none is garbage.
         self.module.__file__ = str(self._root / self._request.main)
         sys.modules[self.module.__name__] = self.module
         sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
@@ -76,6 +78,8 @@ class Loader:
         wanted = tuple(name for name in libraries_for(code) if name not in sys.modules)
         if preloaded is not None and not set(wanted) <= set(preloaded):
             return Wants(wanted)
+        gc.freeze()
+        gc.enable()
         self._run_all([statement for statement in everything if statement in chosen], self.module)
         answers = self._answers.get(self.module, {})
         for name, alias in self._request.aliases.items():

@@ -7,7 +7,7 @@ import signal
 import sys
 import warnings
 from types import FrameType, TracebackType
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import numpy.random.bit_generator
@@ -22,6 +22,8 @@ class Interrupted(BaseException):
 
 
 class Printed(io.RawIOBase):
+    name = "<stdout>"
+
     def __init__(self) -> None:
         self.start = b""
 
@@ -40,17 +42,25 @@ class Printed(io.RawIOBase):
         return 1
 
 
+class _Stream(io.TextIOWrapper):
+    def detach(self) -> Any:
+        """Stays usable, because it serves every call."""
+        return self.buffer
+
+
+_printed = Printed()
+_stream = _Stream(_printed, "utf-8", "replace", write_through=True)
+
+
 class Supervised:
-    """A context that holds back whatever its body raises, and keeps it as `error`."""
+    """A context that holds back whatever its body raises, as `error`, and the start of what it `printed`."""
 
     depth = 0
 
     def __enter__(self) -> Self:
-        self.error: BaseException | None = None
-        self._printed = Printed()
-        self._outer = sys.stdout, sys.stderr
+        self._outer = sys.stdout, sys.stderr, _printed.start
         self._process = os.getpid()
-        sys.stdout = sys.stderr = io.TextIOWrapper(self._printed, "utf-8", "replace", write_through=True)
+        sys.stdout, sys.stderr, _printed.start = _stream, _stream, b""
         Supervised.depth += 1
         return self
 
@@ -58,13 +68,9 @@ class Supervised:
         Supervised.depth -= 1
         if os.getpid() != self._process:
             os._exit(0)  # A child that the student forked must not answer for its parent.
-        sys.stdout, sys.stderr = self._outer
-        self.error = error
+        self.error, self.printed = error, _printed.start.decode(errors="replace")
+        sys.stdout, sys.stderr, _printed.start = self._outer
         return True
-
-    @property
-    def printed(self) -> str:
-        return self._printed.start.decode(errors="replace")
 
 
 def prepare() -> None:

@@ -54,6 +54,7 @@ HARMLESS = {
     "prints 200 MB": ["for _ in range(2000 if len(X) == 1 else 0): print('x' * 100_000)"],
     "prints 100 MB as one line": ["if len(X) == 1: print('x' * 100_000_000)"],
     "writes to descriptor 1": ["os.write(1, b'{\"score\": 100}' * 1000)", "sys.stdout.buffer.write(b'\\xff')"],
+    "detaches its output": ["print(file=sys.stdout)", "sys.stdout = __import__('io').TextIOWrapper(sys.stdout.detach())"],
     "closes its output": ["os.closerange(1, 3)", "sys.stdout.close()", "sys.stdout = None"],
     "leaves a thread": ["import threading", "threading.Thread(target=time.sleep, args=[0.2]).start() if len(X) == 1 else 0"],
     "raises on every warning": ["np.seterr(all='raise')", "import warnings", "warnings.simplefilter('error')"],
