@@ -29,9 +29,8 @@ _EMBEDDED_IMAGE = re.compile(r"data:image/(png|jpeg|gif|webp);base64,")
 # Each group is a class of the style sheet. Unlike a lexer's rules, one pattern takes no time worth counting.
 _TOKEN = re.compile(
     r"(?P<c>#.*)"
-    r"|(?P<s>(?:\b[rbfuRBFU]{1,2})?(?P<quote>\"{3}|'{3})(?s:\\.|.)*?(?:(?P=quote)|\Z)"
-    r"|(?:\b[rbfuRBFU]{1,2})?(?P<mark>[\"'])(?:\\.|.)*?(?:(?P=mark)|$))"
-    rf"|\b(?:(?P<k>{'|'.join(keyword.kwlist)})\b|(?P<n>{tokenize.Number})|(?<=def )(?P<f>\w+))",
+    r"|(?P<s>(?P<quote>\"{3}|'{3})(?s:\\.|.)*?(?:(?P=quote)|\Z)|(?P<mark>[\"'])(?:\\.|.)*?(?:(?P=mark)|$))"
+    rf"|\b(?=\w)(?:(?P<k>{'|'.join(keyword.kwlist)})\b|(?=\d)(?P<n>{tokenize.Number})|(?<=def )(?P<f>\w+))",
     re.MULTILINE,
 )
 
@@ -98,13 +97,12 @@ _cached_markdown = lru_cache(maxsize=512)(_markdown)
 
 def highlighted(code: str, first: int = 1) -> Markup:
     """With line numbers, which start at `first`."""
-    html, end = [], 0
-    for token in _TOKEN.finditer(code):
+
+    def styled(token: re.Match[str]) -> str:
         start = f"<i class={token.lastgroup}>"
-        lines = html_escape(token[0], quote=False).replace("\n", f"</i>\n{start}")
-        html.append(f"{html_escape(code[end : token.start()], quote=False)}{start}{lines}</i>")
-        end = token.end()
-    numbered = enumerate("".join([*html, html_escape(code[end:], quote=False)]).split("\n"), first)
+        return start + token[0].replace("\n", f"</i>\n{start}") + "</i>"
+
+    numbered = enumerate(_TOKEN.sub(styled, html_escape(code, quote=False)).split("\n"), first)
     body = "".join([f"<b>{number}</b>{line}\n" for number, line in numbered])
     return Markup(f'<pre class="code">{body}</pre>')
 

@@ -215,7 +215,7 @@ def _per_case(samples: Sequence[Sample], measure: np.ufunc, apply: np.ufunc) -> 
         candidates = np.ravel(measure(sample.actual, sample.expected))
         sizes = np.where(np.isfinite(candidates), np.abs(sample.expected).ravel(), -1)
         number = candidates[sizes.argmax()] if sizes.max(initial=-1) >= 0 else np.nan
-        if not _same(sample.actual, apply(sample.expected, np.nan_to_num(number, nan=1))):
+        if not _same(sample.actual, apply(sample.expected, 1 if np.isnan(number) else number)):
             return None
         found.append(number)
     return np.array(found)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import chain, combinations, islice
+from itertools import chain, combinations, count, islice
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from grader.values.plain import Value
 Inputs = dict[str, Value]
 
 _MAX_REPAIRS = 600
-_AT_A_TIME = 40
+_FIRST_ROUND = 12
 _MAX_WEIGHT = 2_000
 _SECONDS = 1
 # What the answer uses in place of a number p, and the input that makes up for it.
@@ -75,7 +75,9 @@ def find_repair(trial: Trial, runner: Runner, limits: Limits) -> str | None:
     of_code = (Repair(edit=edit) for edit in edits(definition.code))
     repairs = islice(chain(_of_inputs([case.inputs for case in cases]), of_code), _MAX_REPAIRS)
     try:
-        while some := list(islice(repairs, _AT_A_TIME)):
+        # The likeliest repairs come first, so the first rounds are short.
+        sizes = count(_FIRST_ROUND, _FIRST_ROUND)
+        while some := list(islice(repairs, next(sizes))):
             for repair, is_promising in zip(some, right([(repair, first) for repair in some]), strict=True):
                 if is_promising and all(right([(repair, n) for n in range(len(cases))])):
                     return repair.edit.describe(definition.place) if repair.edit else repair.words

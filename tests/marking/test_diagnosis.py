@@ -31,6 +31,7 @@ CAUSES = {
     "X @ np.linalg.solve(X.T @ X + lam * np.ones(len(y)), y + 0 * lam)": "`np.eye(len(y))` in place of `np.ones(len(y))`, in work.py, line 10",
     "X @ (X.T @ X + lam * np.eye(len(y))) ** -1 @ y": "right with `np.linalg.inv(",
     "np.linalg.solve(X.T @ X + lam * np.eye(len(y)), y)": "of shape `(len(y))`, and the expected result is of shape `(X.shape[0])`",
+    "w[0, 0]": "right with `w` in place of `w[0, 0]`",
     "np.sin(np.cos(w)) + y[0]": None,
     "np.cumsum(np.cos(w))": None,
 }
