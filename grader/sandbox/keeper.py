@@ -29,6 +29,8 @@ def keep(plan: Plan, root: Path, orders: socket.socket) -> NoReturn:
         if plan.tier == "namespaces":
             namespaces.found_world(plan.readable, scratch)
         libc.prctl(libc.PR_SET_CHILD_SUBREAPER, 1)
+        if plan.tier != "none":
+            use_private_semaphores()
         keeper = Keeper(plan, scratch)
         orders.send(b"%d %s" % (keeper.process.pid, bytes(scratch)))
         while keeper.is_clean and (ends := socket.recv_fds(orders, 1, 2)[1]):
@@ -143,7 +145,6 @@ def _become_submission(
             if plan.tier == "landlock" or landlock.abi():
                 landlock.restrict(plan.readable, scratch)
             socket.send_fds(to_keeper, [b"."], [_filter(plan).load()])
-            use_private_semaphores()
         to_keeper.shutdown(socket.SHUT_WR)
         lifeline.detach()
         os.closerange(3, link.fileno())

@@ -42,7 +42,7 @@ class Statement:
         if isinstance(self.node, SyntaxError):
             found = filter(None, map(_STARTS_DEFINITION.match, self.code.split("\n")))
             return tuple(match[1] or match[2] for match in found)
-        return tuple(_bound(self.node))
+        return () if self.is_plain_call else tuple(_bound(self.node))
 
     @property
     def is_stub(self) -> bool:
@@ -56,6 +56,14 @@ class Statement:
         """Whether this is a `def` that runs no code yet, and so cannot hang or crash."""
         match self.node:
             case ast.FunctionDef(args=ast.arguments(defaults=[], kw_defaults=[]), decorator_list=[]):
+                return True
+        return False
+
+    @property
+    def is_plain_call(self) -> bool:
+        """As the handout's many `check("name")` are. Such a tree need not be searched for names."""
+        match self.node:
+            case ast.Expr(ast.Call(ast.Name(), [ast.Constant()], [])):
                 return True
         return False
 

@@ -100,7 +100,7 @@ def _is_inert(statement: Statement) -> bool:
 
 def _changed(statement: Statement, modules: set[str]) -> Iterator[str]:
     """Names whose objects it visibly changes, as `TABLE[0] = 1`, `TABLE.append(1)` and `np.int = int` do."""
-    if _is_definition(statement) or isinstance(statement.node, SyntaxError):
+    if _is_definition(statement) or isinstance(statement.node, SyntaxError) or statement.is_plain_call:
         return
     for node in ast.walk(statement.node):
         match node:

@@ -5,7 +5,7 @@ Each row of $X$ is an example.
 
 import numpy as np
 
-from grader import Case, exercise
+from grader import Case, alternative, exercise
 
 SHAPES = [(4, 1), (6, 2), (9, 3), (14, 4), (20, 5)]
 
@@ -89,3 +89,56 @@ def ridge(X, y, lam):
 def ridge_fitted(X, y, lam):
     """Return that fit's predictions on $X$."""
     return X @ np.linalg.solve(X.T @ X + lam * np.eye(X.shape[1]), X.T @ y)
+
+
+# Half of the right answers use these, and so agree with the key only up to rounding.
+
+
+@alternative(sigmoid)
+def other_sigmoid(z):
+    return (1 + np.tanh(z / 2)) / 2
+
+
+@alternative(softmax)
+def other_softmax(z):
+    return np.exp(z - z.max()) / np.exp(z - z.max()).sum()
+
+
+@alternative(variance)
+def other_variance(z):
+    return np.mean(z**2) - z.mean() ** 2
+
+
+@alternative(length)
+def other_length(z):
+    return np.sum(z**2) ** 0.5
+
+
+@alternative(column_sizes)
+def other_column_sizes(X):
+    return np.abs(X / len(X)).sum(axis=0)
+
+
+@alternative(second_moment)
+def other_second_moment(X):
+    return (X.T / len(X)) @ X
+
+
+@alternative(squared_error)
+def other_squared_error(X, y, w):
+    return np.linalg.norm(X @ w - y) ** 2 / len(y)
+
+
+@alternative(error_gradient)
+def other_error_gradient(X, y, w):
+    return 2 / len(y) * (X.T @ X @ w - X.T @ y)
+
+
+@alternative(ridge)
+def other_ridge(X, y, lam):
+    return np.linalg.inv(X.T @ X + lam * np.eye(X.shape[1])) @ X.T @ y
+
+
+@alternative(ridge_fitted)
+def other_ridge_fitted(X, y, lam):
+    return X @ np.linalg.inv(X.T @ X + lam * np.eye(X.shape[1])) @ X.T @ y
