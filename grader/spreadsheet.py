@@ -5,7 +5,7 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -19,8 +19,8 @@ _MAX_COLUMNS = 1_000
 _TITLE_ROWS = 30
 _FORMULA = ("=", "+", "-", "@")
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d\d?)?")
-
-Rows = list[list[str]]
+# An empty row, a ruled line, or a Markdown code fence.
+_FILLER = re.compile(r"[\W_]*|\s*(```+|~~~+) ?\w*\s*")
 
 
 @dataclass(frozen=True)
@@ -40,37 +40,49 @@ class Table:
         return Refusal(f"{self.path}, row {row}: {message}")
 
 
+@dataclass(frozen=True)
+class _Reading:
+    """One way to read a file: with a separator, or one tab of a workbook. It stops at any `damage`."""
+
+    rows: list[list[str]]
+    separator: str = ","
+    tab: str = ""
+    damage: str = ""
+
+
 def matching(titles: Sequence[str], pattern: str) -> list[int]:
     return [n for n, title in enumerate(titles) if re.fullmatch(pattern, re.sub(r"[\W_]+", "", title.casefold()))]
 
 
-def read_table(path: Path, known: Callable[[list[str]], int], wanted: str) -> Table:
-    """The header is the row near the top in which most titles are `known`. `wanted` describes it to the user."""
-    readings = list(_readings(path))
-    found = [
-        ((known(row), -order, -n), n, rows, separator)
-        for order, (rows, separator, _) in enumerate(readings)
-        for n, row in enumerate(rows[:_TITLE_ROWS])
+def read_table(path: Path, titles: str, wanted: str) -> Table:
+    """The header is the row near the top with the most of these `titles`. `wanted` describes it to the user."""
+    headers = [
+        (len(matching(row, titles)), reading, top)
+        for reading in _readings(path)
+        for top, row in enumerate(reading.rows[:_TITLE_ROWS])
     ]
-    if not found or not (best := max(found, key=lambda reading: reading[0]))[0][0]:
+    if not any(known for known, _, _ in headers):
         raise Refusal(f"{path} has no header row with {wanted}. Add one.")
-    rank, top, rows, separator = best
-    if damage := readings[-rank[1]][2]:
-        raise Refusal(f"{path}, row {len(rows) + 1}: {damage}. Check its quotation marks.")
+    _, best, top = max(headers, key=lambda header: header[0])
+    rows = best.rows
+    if best.damage:
+        raise Refusal(f"{path}, row {len(rows) + 1}: {best.damage}. Check its quotation marks.")
     if len(rows) > MAX_ROWS:
         raise Refusal(f"{path} has more than {MAX_ROWS:,} rows, which is the limit. Remove those that are not needed.")
+    for _, other, n in headers:
+        if other.tab != best.tab and other.rows[n] == rows[top]:
+            raise Refusal(f"{path} has such a table on both “{best.tab}” and “{other.tab}”. Put all rows on one tab.")
     header = [title.strip() for title in rows[top]]
     below = {
         number: [cell.strip() for cell in row] + [""] * (len(header) - len(row))
         for number, row in enumerate(rows[top + 1 :], top + 2)
-        if any(map(str.strip, row)) and row != rows[top]
+        if row != rows[top] and not _FILLER.fullmatch("".join(row))
     }
-    table = Table(path, header, below, separator)
+    table = Table(path, header, below, best.separator)
     for number, row in below.items():
         if any(row[len(header) :]):
-            raise table.refusal(
-                number, f"it has more cells than the header. Put text that holds “{separator}” in quotes."
-            )
+            remedy = f"Put text that holds “{best.separator}” in quotes."
+            raise table.refusal(number, f"it has more cells than the header. {remedy}")
     return table
 
 
@@ -97,15 +109,13 @@ def cell_text(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell[1:].lstrip().startswith(_FORMULA) else cell
 
 
-def _readings(path: Path) -> Iterator[tuple[Rows, str, str]]:
-    """Each way to read the file: the rows, the separator, and the damage at which reading stopped."""
+def _readings(path: Path) -> list[_Reading]:
     try:
         if path.stat().st_size > MAX_MEGABYTES * 2**20:
             raise ValueError(f"it is larger than {MAX_MEGABYTES} MB, which is the limit")
         content = path.read_bytes()
         if content.startswith(b"PK\x03\x04"):
-            yield from ((rows, ",", "") for rows in _worksheets(content))
-            return
+            return _worksheets(content)
         if content.startswith(b"\xd0\xcf\x11\xe0"):
             raise ValueError("it is in Excel's old format, or has a password")
         text = decode(content)
@@ -113,21 +123,20 @@ def _readings(path: Path) -> Iterator[tuple[Rows, str, str]]:
         raise Refusal(f"Cannot read {path}: {error.strerror}. Check the name.") from None
     except ValueError as error:
         raise Refusal(f"Cannot read {path}: {error}. Save the table as CSV or xlsx.") from None
-    for separator in ",;\t|":
-        rows: Rows = []
-        try:
-            rows.extend(
-                islice(
-                    csv.reader(io.StringIO(text), delimiter=separator, strict=True, skipinitialspace=True), MAX_ROWS + 1
-                )
-            )
-        except csv.Error as error:
-            yield rows, separator, str(error)
-        else:
-            yield rows, separator, ""
+    return [_separated(text, separator) for separator in ",;\t|"]
 
 
-def _worksheets(content: bytes) -> list[Rows]:
+def _separated(text: str, separator: str) -> _Reading:
+    rows: list[list[str]] = []
+    reader = csv.reader(io.StringIO(text), delimiter=separator, strict=True, skipinitialspace=True)
+    try:
+        rows.extend(islice(reader, MAX_ROWS + 1))
+    except csv.Error as error:
+        return _Reading(rows, separator, damage=str(error))
+    return _Reading(rows, separator)
+
+
+def _worksheets(content: bytes) -> list[_Reading]:
     import openpyxl
 
     try:
@@ -138,7 +147,7 @@ def _worksheets(content: bytes) -> list[Rows]:
             for sheet in openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets:
                 sheet.reset_dimensions()
                 rows = islice(sheet.iter_rows(values_only=True), MAX_ROWS + 1)
-                sheets.append([[_text(cell) for cell in row[:_MAX_COLUMNS]] for row in rows])
+                sheets.append(_Reading([list(map(_text, row[:_MAX_COLUMNS])) for row in rows], tab=sheet.title))
             return sheets
     except ValueError:
         raise

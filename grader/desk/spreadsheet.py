@@ -8,11 +8,11 @@ from grader.desk.state import State
 from grader.files import write_whole
 from grader.gradebook import applying
 from grader.gradebook.records import Record
-from grader.intake.roster import plain_key
+from grader.intake.lookup import plain_key
 from grader.marks.decisions import Slot, WrittenMark, slot
 from grader.refusal import Refusal
 from grader.sheet.outline import Written
-from grader.spreadsheet import cell_text, csv_bytes, matching, read_table, spreadsheet_cell
+from grader.spreadsheet import cell_text, csv_bytes, read_table, spreadsheet_cell
 from grader.text import clip, printable
 
 _COLUMNS = ["student", "part", "score", "comment", "out_of", "status", "rubric", "answer", "answer_id"]
@@ -46,7 +46,7 @@ def write_marks(state: State, path: Path) -> int:
 
 def read_marks(state: State, path: Path) -> Import:
     """A row with neither a score nor a comment says nothing, so that each TA can fill in their own rows."""
-    table = read_table(path, lambda titles: len(matching(titles, "student|part|score")), "student, part and score")
+    table = read_table(path, "student|part|score", "student, part and score")
     columns = {name: table.columns(name.replace("_", "")) for name in _COLUMNS}
     for name in _COLUMNS[:4]:
         if len(columns[name]) > 1 or not (columns[name] or name == "comment"):

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from grader.gradebook.entries import Entry
+from grader.intake.lookup import Roster, Row
 from grader.intake.names import may_be_same
-from grader.intake.roster import Roster, Row, class_rows
+from grader.intake.roster import class_rows
 from grader.intake.submission import Student
 from grader.refusal import Refusal
 from grader.spreadsheet import Table

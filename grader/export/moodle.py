@@ -7,7 +7,8 @@ from pathlib import Path
 
 from grader.export.matching import Filled, Marks, decimal, match_rows
 from grader.gradebook.entries import Entry
-from grader.intake.roster import Row, class_rows
+from grader.intake.lookup import Row
+from grader.intake.roster import class_rows
 from grader.refusal import Refusal
 from grader.spreadsheet import Table, csv_bytes, number
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from grader.intake.delivery import Delivery, contents
-from grader.intake.roster import Roster
+from grader.intake.lookup import Roster
 from grader.intake.tree import Envelope, Folder, Mail, Node, Skipped, digest
 
 

@@ -10,10 +10,11 @@ from grader.intake.attempts import Terms, combine
 from grader.intake.delivery import Delivery
 from grader.intake.forwarding import Senders, find_staff
 from grader.intake.ids import Named, name_people
+from grader.intake.lookup import Roster
 from grader.intake.names import mentions_sheet
 from grader.intake.opening import open_inbox
 from grader.intake.owners import Doubt, Person, find_owners
-from grader.intake.roster import Roster, read_roster
+from grader.intake.roster import read_roster
 from grader.intake.sorting import sort_inbox
 from grader.intake.submission import Accounted, Submission, Unassigned
 from grader.intake.times import readings

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from anyascii import anyascii
 
-ADDRESS = re.compile(r"[\w.+'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+")
+ADDRESS = re.compile(r"\w[\w.+'-]{0,63}@[\w-]{1,63}(?:\.[\w-]{1,63})+")
 
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
 _COPY = re.compile(r"(?: ?\(\d{1,4}\)|[ -]+[ck]op(?:y|ie) ?\d*)$", re.IGNORECASE)

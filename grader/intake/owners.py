@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from grader.intake.delivery import Delivery
 from grader.intake.forwarding import Senders
+from grader.intake.lookup import Roster, Row
 from grader.intake.names import may_be_same, original_name, spellings, words
-from grader.intake.roster import Roster, Row
 from grader.marks.decisions import Decisions, Owner
 
 LMS = ("canvas", "moodle", "blackboard")

@@ -1,16 +1,15 @@
-"""The class list, typed by hand or exported from an LMS."""
+"""Reads the students from a table, typed by hand or exported from an LMS."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 
-from grader.intake.names import ADDRESS, spellings, words
+from grader.intake.lookup import Roster, Row
+from grader.intake.names import ADDRESS, words
 from grader.refusal import Refusal
-from grader.spreadsheet import Table, cell_text, matching, read_table
-from grader.text import printable
+from grader.spreadsheet import Table, cell_text, read_table
+from grader.text import clip, printable
 
 _IDS = (
     "id|studentid",
@@ -29,75 +28,19 @@ _SUBMITTED = (
     "(lastmodified|zuletztgeändert|dernièremodification|últimamodificación)(submission|abgabe|travailremis|entrega)"
 )
 _PARTICIPANT = re.compile(r"[^\W\d]\D{5,}?(\d+)")
-_NOT_STUDENTS = {"pointspossible", "studenttest", "teststudent"}
+_ADDED_BY_CANVAS = {"pointspossible", "studenttest", "teststudent"}
+_SUMMARY = re.compile(r"(grand )?(total|summe|gesamt|anzahl)( students)?( \d+)?( students)?|\d+ (students|rows)")
 
 
 @dataclass(frozen=True)
-class Row:
-    """`keys` are all of a student's ids and user names. Moodle's worksheet adds a `participant` and a time."""
+class _Columns:
+    """Where a table has what. In Moodle's worksheet the first column holds a participant's number, which is no id."""
 
-    id: str
-    name: str = ""
-    emails: tuple[str, ...] = ()
-    keys: tuple[str, ...] = ()
-    participant: str = ""
-    submitted: str = ""
-
-
-@dataclass(frozen=True)
-class Roster:
-    rows: tuple[Row, ...]
-
-    def with_address(self, address: str) -> list[Row]:
-        """`ada+ml@` is `ada@`."""
-        return self._find("address", [address, re.sub(r"\+[^@]*@", "@", address)])
-
-    def with_key(self, key: str) -> list[Row]:
-        """By an id, a user name or an address, or else by what stands before an address's @."""
-        return (
-            self._find("key", [plain_key(key)])
-            or self.with_address(key.casefold())
-            or self._find("user", [key.casefold()])
-        )
-
-    def with_name(self, name: str) -> list[Row]:
-        return self._find("name", spellings(name))
-
-    def with_participant(self, participant: str) -> list[Row]:
-        return self._find("participant", [participant])
-
-    def mentioned(self, text: str) -> list[Row]:
-        """Those whose whole name, or long id, stands among other words."""
-        found = words(text)[:20]
-        runs = ("".join(found[n : n + length]) for length in (1, 2, 3, 4) for n in range(len(found)))
-        ids = [plain_key(word) for word in found if re.fullmatch(r"[a-z]*\d{5,}", word)]
-        return self._find("name", runs) or self._find("key", ids)
-
-    def resembling(self, name: str) -> list[Row]:
-        """Those who share the most words with a name. That is a suggestion for the TA, and never a match."""
-        found = [row for word in set(words(name)) for row in self._index.get(("word", word), ())]
-        most = max(map(found.count, found[:50]), default=0)
-        return sorted({row for row in found[:50] if found.count(row) == most}, key=lambda row: row.id)[:5]
-
-    def _find(self, kind: str, values: Iterable[str]) -> list[Row]:
-        return sorted({row for value in values for row in self._index.get((kind, value), ())}, key=lambda row: row.id)
-
-    @cached_property
-    def _index(self) -> dict[tuple[str, str], list[Row]]:
-        index = defaultdict(list)
-        for row in self.rows:
-            values: dict[str, Iterable[str]] = {
-                "address": row.emails,
-                "user": [address.partition("@")[0] for address in row.emails],
-                "key": map(plain_key, row.keys),
-                "name": spellings(row.name),
-                "word": words(row.name),
-                "participant": [row.participant],
-            }
-            for kind, found in values.items():
-                for value in set(found) - {""}:
-                    index[kind, value].append(row)
-        return index
+    ids: list[int]
+    names: list[int]
+    emails: list[int]
+    submitted: list[int]
+    is_worksheet: bool
 
 
 def read_roster(path: Path) -> Roster:
@@ -108,57 +51,77 @@ def read_roster(path: Path) -> Roster:
         if rows.setdefault(row.id.casefold(), row) != row:
             raise table.refusal(number, f"another row is also {row.id}. Give each student an id of their own.")
         for address in row.emails:
-            if addresses.setdefault(address, row) != row:
-                raise table.refusal(
-                    number, f"{address} is also {addresses[address].id}'s address. Correct one of them."
-                )
+            if (other := addresses.setdefault(address, row)) != row:
+                raise table.refusal(number, f"{address} is also {other.id}'s address. Correct one of them.")
     if not rows:
         raise Refusal(f"{path} lists no students. Check that it is the roster.")
     return Roster(tuple(rows.values()))
 
 
 def read_class_table(path: Path) -> Table:
-    def known(titles: list[str]) -> int:
-        return len(matching(titles, "|".join([*_IDS, _EMAIL, _NAME, _GIVEN, _FAMILY])))
-
-    return read_table(path, known, "a column such as id, name or email")
+    return read_table(path, "|".join([*_IDS, _EMAIL, _NAME, _GIVEN, _FAMILY]), "a column such as id, name or email")
 
 
 def class_rows(table: Table) -> dict[int, Row]:
-    """The students of a table by row number, without the rows that Canvas adds."""
-    ids = [column for pattern in _IDS for column in table.columns(pattern)]
-    given, family, full, emails = map(table.columns, (_GIVEN, _FAMILY, _NAME, _EMAIL))
-    names = (
-        [given[0], (family or full)[0]]
-        if given and (family or table.columns("name"))
-        else (full or family or given)[:1]
-    )
-    submitted = table.columns(_SUBMITTED)
-    is_worksheet = 0 in ids and all(_PARTICIPANT.fullmatch(cells[0]) for cells in table.rows.values())
-    is_worksheet &= bool(submitted or table.columns(_IDS[-1]))
-    rows = {}
-    for number, raw in table.rows.items():
-        cells = [printable(" ".join(cell_text(cell).split())) for cell in raw]
-        name = " ".join(filter(None, (cells[column] for column in names)))
-        keys = tuple(re.sub(r"^(\d+)\.0$", r"\1", cells[column]) for column in ids[is_worksheet:] if cells[column])
-        addresses = [found.lower() for column in emails + ids for found in ADDRESS.findall(cells[column])]
-        if "".join(words(name)) in _NOT_STUDENTS and not addresses:
-            continue
-        for cell in (cells[column] for column in emails):
-            if words(cell) not in ([], ["n", "a"], ["na"], ["none"]) and not ADDRESS.search(cell):
-                raise table.refusal(number, f"“{cell}” is not an email address. Correct it, or leave it empty.")
-        if any(re.fullmatch(r"\d[.,]\d+E\+\d+", key) for key in keys):
-            raise table.refusal(number, "a spreadsheet has rounded the id. Format that column as text, and save again.")
-        if id := next(iter([*keys, *addresses, "-".join(words(name))])):
-            rows[number] = Row(
-                id,
-                name,
-                tuple(dict.fromkeys(addresses)),
-                keys,
-                re.findall(r"\d+", cells[0])[-1] if is_worksheet else "",
-                cells[submitted[0]] if submitted else "",
-            )
+    """The students of a table by row number, without a total or the rows that Canvas adds."""
+    lines = {number: cells for number, cells in table.rows.items() if not _is_summary(cells)}
+    columns, rows = _columns(replace(table, rows=lines)), {}
+    for number, cells in lines.items():
+        try:
+            if row := _row([printable(" ".join(cell_text(cell).split())) for cell in cells], columns):
+                rows[number] = row
+        except ValueError as error:
+            raise table.refusal(number, str(error)) from None
+    if remarks := _remarks(rows):
+        text = clip(" ".join(filter(None, lines[remarks[0]])), 60)
+        raise table.refusal(remarks[0], f"“{text}” does not look like a student. Remove the row, or add an address.")
     return _with_short_ids(rows)
+
+
+def _columns(table: Table) -> _Columns:
+    ids = [column for pattern in _IDS for column in table.columns(pattern)]
+    given, family, full, emails, submitted = map(table.columns, (_GIVEN, _FAMILY, _NAME, _EMAIL, _SUBMITTED))
+    is_split = given and (family or table.columns("name"))
+    names = [given[0], (family or full)[0]] if is_split else (full or family or given)[:1]
+    is_numbered = 0 in ids and all(_PARTICIPANT.fullmatch(cells[0]) for cells in table.rows.values())
+    is_worksheet = is_numbered and bool(submitted or table.columns(_IDS[-1]))
+    return _Columns([column for column in ids if column or not is_worksheet], names, emails, submitted, is_worksheet)
+
+
+def _row(cells: list[str], columns: _Columns) -> Row | None:
+    name = " ".join(filter(None, (cells[column] for column in columns.names)))
+    keys = tuple(re.sub(r"^(\d+)\.0$", r"\1", cells[column]) for column in columns.ids if cells[column])
+    addresses = ADDRESS.findall(" ".join(cells[column] for column in columns.emails + columns.ids).lower())
+    if "".join(words(name)) in _ADDED_BY_CANVAS and not addresses:
+        return None
+    for cell in (cells[column] for column in columns.emails):
+        if "".join(words(cell)) not in ("", "na", "none") and not ADDRESS.search(cell):
+            raise ValueError(f"“{cell}” is not an email address. Correct it, or leave it empty.")
+    if any(re.fullmatch(r"\d[.,]\d+E\+\d+", key) for key in keys):
+        raise ValueError("a spreadsheet has rounded the id. Format that column as text, and save again.")
+    id = next(iter([*keys, *addresses, "-".join(words(name))]))
+    participant = re.findall(r"\d+", cells[0])[-1] if columns.is_worksheet else ""
+    submitted = cells[columns.submitted[0]] if columns.submitted else ""
+    return Row(id, name, tuple(dict.fromkeys(addresses)), keys, participant, submitted) if id else None
+
+
+def _is_summary(cells: list[str]) -> bool:
+    first = next(filter(None, cells))
+    return bool(_SUMMARY.fullmatch(" ".join(words(first)))) and not any("@" in cell for cell in cells)
+
+
+def _remarks(rows: dict[int, Row]) -> list[int]:
+    """Headings and footnotes: rows without an address, whose id is unlike the others or whose name is no name."""
+    ids = [row.id for row in rows.values() if row.keys]
+    are_words = 2 * sum(" " not in id for id in ids) >= len(ids)
+    are_numbers = 2 * sum(any(map(str.isdigit, id)) for id in ids) >= len(ids)
+
+    def is_remark(row: Row) -> bool:
+        if not row.keys:
+            return bool(re.search(r"^[\d(]|[:#?!]", row.name))
+        return (are_words and " " in row.id) or (are_numbers and not row.name and not any(map(str.isdigit, row.id)))
+
+    return [number for number, row in rows.items() if not row.emails and is_remark(row)]
 
 
 def _with_short_ids(rows: dict[int, Row]) -> dict[int, Row]:
@@ -168,8 +131,3 @@ def _with_short_ids(rows: dict[int, Row]) -> dict[int, Row]:
         sharing[row.id.partition("@")[0].casefold()].add(row.id)
     short = {number: row.id.partition("@")[0].casefold() for number, row in rows.items() if "@" in row.id}
     return rows | {number: replace(rows[number], id=id) for number, id in short.items() if len(sharing[id]) == 1}
-
-
-def plain_key(key: str) -> str:
-    """Spreadsheets drop an id's leading zeros."""
-    return key.casefold().lstrip("0") or key

@@ -10,8 +10,8 @@ from grader.intake.archives import archive_stem
 from grader.intake.delivery import Delivery, contents, summarise
 from grader.intake.forwarding import Senders, mail_deliveries, mails_in, without_mails
 from grader.intake.lms import LmsName, lms_name, receipt_name
+from grader.intake.lookup import Roster
 from grader.intake.names import is_common, original_name, words
-from grader.intake.roster import Roster
 from grader.intake.tree import File, Folder, Mail, Node, Skipped, leaves
 from grader.submission.program import stem
 from grader.submission.work import is_document

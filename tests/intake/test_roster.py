@@ -13,7 +13,7 @@ PLAIN = "id,name,email\n1001,Ada Example,ada@example.edu\n1002,Jürgen Müller,j
 WANTED = [("1001", "Ada Example", ("ada@example.edu",)), ("1002", "Jürgen Müller", ("jm@example.edu",))]
 
 
-def workbook():
+def workbook(tabs=1):
     book, content = openpyxl.Workbook(), io.BytesIO()
     book.active.append(["Read me first"])
     page = book.create_sheet()
@@ -24,6 +24,8 @@ def workbook():
         *([float(a), b, c[0]] for a, b, c in WANTED),
     ]:
         page.append(row)
+    for _ in range(tabs - 1):
+        book.copy_worksheet(page)
     book.save(content)
     return content.getvalue()
 
@@ -47,11 +49,23 @@ def read(tmp_path):
         "Student,ID,SIS Login ID,Toy (5)\n    Points Possible,,,10\nAda Example,1001,ada@example.edu,\n"
         'Jürgen Müller,1002,jm@example.edu,\n"Student, Test",9,abc,',
         workbook(),
+        f"Here it is:\n```csv\n{PLAIN}```\n",
+        f"~~~\n{PLAIN}...\n~~~\n```text\n{PLAIN}```",
+        "| id | name | email |\n|---|:--|--:|\n| 1001 | Ada Example | ada@example.edu |\n"
+        "| 1002 | Jürgen Müller | jm@example.edu |",
+        PLAIN + "-----,-----,-----\nTotal,2,\n(2 rows)\nTotal: 2 students",
+        PLAIN.replace("ada@example.edu", "'ada@example.edu'"),
     ],
-    ids=range(8),
+    ids=range(13),
 )
 def test_every_way_of_saving_gives_the_same_students(read, content):
     assert [(row.id, row.name, row.emails) for row in read(content)] == WANTED
+
+
+def test_a_student_may_lack_any_cell(read):
+    rows = read(PLAIN + "1003,,\nguest,Cy Other,\n,Dee Total,\ntotal,,tot@example.edu")
+    assert [row.id for row in rows] == ["1001", "1002", "1003", "guest", "dee-total", "total"]
+    assert [row.id for row in read("id\nAda Example\nBen Other\ncy")] == ["Ada Example", "Ben Other", "cy"]
 
 
 def test_a_roster_needs_no_id_column(read):
@@ -75,6 +89,11 @@ def test_a_roster_needs_no_id_column(read):
         (PLAIN + "1003,Other, Cy,cy@example.edu", "row 4: it has more cells"),
         (PLAIN.replace("Ada", '"Ada'), "row 2: unexpected end"),
         (PLAIN.replace("1002", "1.23457E+11"), "row 3: a spreadsheet has rounded"),
+        (PLAIN + "Exported on 4 January", "row 4: “Exported on 4 January” does not look like a student"),
+        (PLAIN + "Let me know, if you need more", "row 4: “Let me know if"),
+        (PLAIN.replace("1002", "Tuesday,,\n1002"), "row 3: “Tuesday”"),
+        ("name,email\nAda Example,ada@example.edu\nNote: more to come", "row 3: “Note"),
+        pytest.param(workbook(tabs=2), "on both “Sheet1” and “Sheet1 Copy”", id="two tabs"),
         (b"PK\x03\x04 cut off", "not an xlsx workbook"),
         (b"\xd0\xcf\x11\xe0", "old format"),
     ],
