@@ -1,6 +1,7 @@
 """A course: the folder that holds `reference/`."""
 
 import hashlib
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,7 +41,7 @@ class Course:
     def term(self, inbox: Path) -> str:
         """The example inbox is a term of its own, so its marks never mix with a real class's."""
         is_example = inbox.resolve().is_relative_to((self.folder / "submissions" / "example").resolve())
-        return EXAMPLE_TERM if is_example else str(self.settings.term)
+        return EXAMPLE_TERM if is_example else _term(self.settings)
 
     def store(self, sheet: str, term: str) -> Store:
         return Store(self.folder / "marks", term, sheet)
@@ -63,9 +64,29 @@ def find_course(named: Path | None, inbox: Path | None = None) -> Course:
     starts = [path.resolve() for path in (inbox, Path.cwd()) if path]
     for folder in [named.resolve()] if named else [up for start in starts for up in (start, *start.parents)]:
         if any(folder.glob("reference/*/sheet.toml")):
-            path = folder / "reference" / "course.toml"
-            return Course(folder, read_settings(path, CourseSettings) if path.exists() else CourseSettings())
+            return Course(folder, _settings(folder))
     raise Refusal(
         f"There is no course {f'in {named}' if named else 'here or in any folder above'}. "
         "Use --course to name the folder that holds reference/<sheet>/sheet.toml."
     )
+
+
+def _settings(folder: Path) -> CourseSettings:
+    path = folder / "reference" / "course.toml"
+    if not path.exists():
+        for other in [*folder.iterdir(), *path.parent.iterdir()]:
+            if other.name.lower() in ("course.toml", "course.toml.txt"):
+                raise Refusal(f"{other} is not read under that name. Move it to {path}.")
+        return CourseSettings()
+    settings = read_settings(path, CourseSettings)
+    if _term(settings) == EXAMPLE_TERM:
+        raise Refusal(f"{path}: the term cannot be “{EXAMPLE_TERM}”, which is the example inbox's. Choose another.")
+    for entry in settings.staff:
+        if "@" not in entry:
+            raise Refusal(f"{path}: “{entry}” in staff is not an email address. Correct it.")
+    return settings
+
+
+def _term(settings: CourseSettings) -> str:
+    """Marks are filed under it, so two spellings that look alike must be one term."""
+    return " ".join(unicodedata.normalize("NFC", str(settings.term)).split())
