@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from grader.gradebook.entries import Entry
 from grader.intake.lookup import Roster, Row
-from grader.intake.names import may_be_same
 from grader.intake.roster import class_rows
 from grader.intake.submission import Student
 from grader.refusal import Refusal
@@ -88,7 +87,7 @@ def _by_handles(student: Student, roster: Roster) -> list[Row]:
     keys = [value for kind, _, value in handles if kind in ("blackboard", "key")]
     by_address = [row for kind, _, value in handles if kind == "mail" for row in roster.with_address(value)]
     for found in map(roster.with_key, keys):
-        if fitting := [row for row in found if may_be_same(row.name, student.name)]:
+        if fitting := roster.fitting(found, student.name):
             return fitting
-    by_id = [row for row in roster.with_key(student.id) if may_be_same(row.name, student.name)]
+    by_id = roster.fitting(roster.with_key(student.id), student.name)
     return list(dict.fromkeys(by_address)) or by_id or roster.with_address(student.email)

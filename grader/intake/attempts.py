@@ -95,7 +95,7 @@ def _copies(ordered: list[Delivery], terms: Terms) -> set[str]:
     def repeats(delivery: Delivery, other: Delivery) -> bool:
         if other.key == delivery.key or not delivery.is_part_of(other):
             return other.key == delivery.key
-        if delivery.forward and delivery.time:
+        if (delivery.forward and delivery.time) or delivery.is_late is not None:
             # A student may have sent the same files again, late, to the other TA.
             return terms.days_late(other) <= terms.days_late(delivery)
         return delivery.time is None
@@ -115,23 +115,24 @@ def _code(attempts: list[Delivery], chosen: Delivery | None, sheet: Sheet) -> tu
         return {}, None, []
     files, main, flags = attempts[0].files, attempts[0], list[str]()
     for later in attempts[1:]:
-        # Sending the same files again, to ask whether they arrived, does not make them any later.
-        if later is not chosen and later.content == main.content:
-            continue
         before, now = _answers(files, sheet), _answers(later.files, sheet)
-        merged = files | {_place(name, files): file for name, file in later.files.items()}
-        merged = _beside(merged, {name: file for name, file in files.items() if is_document(name)})
+        replaced, merged = _replaced(files, later, sheet), _merged(files, later)
         is_helper = not _has_notebook(later.files) and _answers(merged, sheet) >= before
-        if (later is chosen and not is_helper) or (now >= before and (now or not before)):
-            kept = {name: file for name, file in files.items() if not _is_replaced(name, file, later, sheet)}
-            files, main, flags = _beside(later.files, kept), later, []
+        is_whole = (later is chosen and not is_helper) or now >= before
+        # Sending the same files again, to ask whether they arrived, or to put a name right, makes them no later.
+        if later is not chosen and later.content == main.content:
+            files = files if later.files.keys() == main.files.keys() else replaced
+            continue
+        if later is not chosen and digests(replaced if is_whole else merged) == digests(files):
+            continue
+        if is_whole:
+            files, main, flags = replaced, later, []
         elif is_helper:
             files, main = merged, later
-            flags.append(
-                f"{later.path} brings only {clip(', '.join(later.files), 80)}. It was added to the earlier work."
-            )
+            brought = clip(", ".join(later.files), 80)
+            flags.append(f"{later.path} brings only {brought}. It was added to the earlier work.")
         else:
-            files = _beside(files, {name: file for name, file in later.files.items() if is_document(name)})
+            files = _beside(files, _documents(later.files))
             lost = clip(", ".join(sorted(before - now)), 80)
             flags.append(f"{later.path} came later but has no answer to {lost}, so {main.path} was graded.")
     return files, main, [] if chosen else flags
@@ -167,18 +168,25 @@ def _as_forwarded(delivery: Delivery) -> Delivery:
     return replace(delivery, time=delivery.forward.time) if delivery.forward else delivery
 
 
-def _is_replaced(name: str, file: File, later: Delivery, sheet: Sheet) -> bool:
+def _replaced(files: Files, later: Delivery, sheet: Sheet) -> Files:
     """Documents always stay, since two photos may both be `image.jpg`. So do helpers and data not sent again."""
-    if is_document(name):
-        return False
-    is_resent = PurePosixPath(name).name in {PurePosixPath(other).name for other in later.files}
-    return is_resent or _has_notebook({name: file}) or bool(_answers({name: file}, sheet))
+    resent = {PurePosixPath(name).name for name in later.files}
+
+    def is_replaced(name: str, file: File) -> bool:
+        return PurePosixPath(name).name in resent or _has_notebook({name: file}) or bool(_answers({name: file}, sheet))
+
+    kept = {name: file for name, file in files.items() if is_document(name) or not is_replaced(name, file)}
+    return _beside(later.files, kept)
 
 
-def _place(name: str, files: Files) -> str:
+def _merged(files: Files, later: Delivery) -> Files:
     """A corrected helper takes the place of the one with its name, in whichever subfolder that is."""
-    same = [other for other in files if PurePosixPath(other).name == name]
-    return same[0] if len(same) == 1 else name
+
+    def place(name: str) -> str:
+        same = [other for other in files if PurePosixPath(other).name == name]
+        return same[0] if len(same) == 1 else name
+
+    return _beside(files | {place(name): file for name, file in later.files.items()}, _documents(files))
 
 
 def _beside(files: Files, more: Files) -> Files:
@@ -189,6 +197,10 @@ def _beside(files: Files, more: Files) -> Files:
             place = PurePosixPath(name)
             files[str(place.with_stem(f"{place.stem}-{file.digest[:4]}")) if name in files else name] = file
     return files
+
+
+def _documents(files: Files) -> Files:
+    return {name: file for name, file in files.items() if is_document(name)}
 
 
 def _has_notebook(files: Files) -> bool:

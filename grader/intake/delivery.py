@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
+from grader.intake.names import words
 from grader.intake.submission import MAX_MEGABYTES
 from grader.intake.tree import Envelope, File, Folder, Mail, Node, Skipped, digest, leaves
 from grader.submission.program import Program, Unreadable, read_program, stem
@@ -67,9 +68,15 @@ class Delivery:
         """It stays the same when the inbox is moved, or the same attachment is saved under another number."""
         if self.kind == "file":
             return self.content
+        if self.kind == "given":
+            return self.sender
         when = self.envelope.message_id if self.envelope and self.envelope.message_id else self.time
         # Moodle's time is known only with its worksheet, which may be added later.
         return digest(self.source, self.content, self.kind != "moodle" and when, self.sequence)
+
+    def without_sender(self) -> "Delivery":
+        """As work that a TA has given to a student, who must not be known by its sender's address, name or number."""
+        return replace(self, source=f"given:{self.key}", label="-".join(words(self.typed_name)), name="")
 
     def is_part_of(self, other: "Delivery") -> bool:
         return {file.digest for file in self.files.values()} <= {file.digest for file in other.files.values()}

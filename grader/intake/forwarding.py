@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from grader.intake.delivery import Delivery, contents
 from grader.intake.lookup import Roster
+from grader.intake.names import ADDRESS
 from grader.intake.tree import Envelope, Folder, Mail, Node, Skipped, digest
 
 
@@ -16,6 +17,9 @@ class Senders:
     roster: Roster
     staff: frozenset[str]
 
+    def is_staff(self, delivery: Delivery) -> bool:
+        return delivery.kind == "mail" and delivery.sender in self.staff
+
 
 def find_staff(inbox: Folder, listed: Iterable[str], roster: Roster) -> frozenset[str]:
     """Those listed in the course's settings, and anybody but a student to whom at least two people have sent files."""
@@ -24,7 +28,7 @@ def find_staff(inbox: Folder, listed: Iterable[str], roster: Roster) -> frozense
         for address in set(mail.envelope.recipients) - {mail.envelope.address}:
             writers[address].add(mail.envelope.address)
     found = {address for address, people in writers.items() if len(people) > 1 and not roster.with_address(address)}
-    return frozenset(found | {address.lower() for address in listed})
+    return frozenset(found | set(ADDRESS.findall(" ".join(listed).lower())))
 
 
 def mails_in(nodes: Iterable[Node]) -> Iterator[Mail]:

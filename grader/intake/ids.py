@@ -1,7 +1,7 @@
 """Gives each person an id, and the same one on every later run, since marks are filed under it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, count
 
@@ -11,7 +11,7 @@ from grader.intake.owners import LMS, Person, row_handles
 from grader.intake.submission import Student
 from grader.marks.decisions import Identity
 
-_SUREST_FIRST = ("roster", "mail", *LMS, "nobody", "file", "place", "name", "content", "signed")
+_SUREST_FIRST = ("roster", "mail", *LMS, "nobody", "file", "place", "name", "content", "signed", "given")
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,8 @@ def _recognise(identities: dict[Person, Identity], known: Mapping[str, Identity]
     for id, identity in known.items():
         for handle in identity.handles:
             holders[handle].append(id)
-    found: dict[Person, list[str]] = defaultdict(list)
-    taken = set()
+    found = defaultdict(list, {person: [id] for person, id in _founders(identities, known)})
+    taken = set(chain.from_iterable(found.values()))
     for kind in _SUREST_FIRST:
         # Those who have no id yet go first, so that a classmate with a copy of their file cannot take it.
         for person in sorted(identities, key=lambda person: person in found):
@@ -74,6 +74,15 @@ def _recognise(identities: dict[Person, Identity], known: Mapping[str, Identity]
                     taken.add(free[0])
                     found[person].append(free[0])
     return found
+
+
+def _founders(identities: dict[Person, Identity], known: Mapping[str, Identity]) -> Iterator[tuple[Person, str]]:
+    """An id stays with the one whom it was made for, whoever else has since had work from the same source."""
+    ids = {identity.handles[0]: id for id, identity in known.items()}
+    for person, identity in identities.items():
+        first = identity.handles[0]
+        if first in ids and (not first.startswith("place:") or _may_be(identity, known[ids[first]])):
+            yield person, ids[first]
 
 
 def _may_be(one: Identity, other: Identity) -> bool:

@@ -110,7 +110,7 @@ def _unassigned(doubt: Doubt, names: Mapping[Person, Named], senders: Senders) -
     candidates = [person for person in doubt.candidates if person in names]
     for person in candidates if delivery.files or delivery.link else []:
         person.flags.append(f"{delivery.path} may be this student's, and is not settled yet.")
-    is_private = delivery.kind == "mail" and delivery.is_trusted and delivery.sender not in senders.staff
+    is_private = delivery.kind == "mail" and delivery.is_trusted and not senders.is_staff(delivery)
     address = delivery.sender if is_private and not senders.roster.with_address(delivery.sender) else ""
     ids = tuple(names[person].student.id for person in candidates)
     return Unassigned(delivery.path, reason, delivery.key, address, ids, digests(delivery.files))
@@ -119,7 +119,8 @@ def _unassigned(doubt: Doubt, names: Mapping[Person, Named], senders: Senders) -
 def _submission(person: Person, named: Named, rules: Rules) -> tuple[Submission, list[Accounted]]:
     id, decisions = named.student.id, rules.decisions
     extension = next(filter(None, (decisions.get(Extension, known) for known in (id, *named.former))), None)
-    terms = Terms(rules.sheet, rules.deadline, extension.until if extension else None, decisions.get(Choice, id))
+    choice = next(filter(None, (decisions.get(Choice, known) for known in (id, *named.former))), None)
+    terms = Terms(rules.sheet, rules.deadline, extension.until if extension else None, choice)
     used, receipt = combine(person.deliveries, terms)
     refused = {item: _key(item, sent) for sent in person.deliveries for item in sent.skipped if item.reason}
     flags = [f"{item.path}: {item.reason}" for item, key in refused.items() if not decisions.get(Owner, subject=key)]

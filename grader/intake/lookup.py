@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from grader.intake.names import spellings, words
+from grader.intake.names import may_be_same, spellings, words
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,11 @@ class Roster:
 
     def with_participant(self, participant: str) -> list[Row]:
         return self._find("participant", [participant])
+
+    def fitting(self, rows: list[Row], name: str) -> list[Row]:
+        """Of those found by an id, which may be another system's, the ones whom a name does not rule out."""
+        named = self.with_name(name)
+        return [row for row in rows if (row in named if named else may_be_same(row.name, name))]
 
     def mentioned(self, text: str) -> list[Row]:
         """Those whose whole name, or long id, stands among other words."""

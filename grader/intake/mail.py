@@ -3,6 +3,7 @@
 import html
 import mimetypes
 import re
+from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -68,6 +69,9 @@ def attachments(part: MIMEPart) -> Iterator[tuple[str, bytes | EmailMessage | No
     elif kind == "message/rfc822":
         inner = part.get_payload(0)
         assert isinstance(inner, EmailMessage)
+        if _raw(part, "content-transfer-encoding").strip().lower() == "base64":
+            # The standard forbids it, so the library has taken the encoded text for the mail.
+            inner = parse(b64decode(str(inner.get_payload())))
         yield safe_name(name or "attached mail"), inner
     elif name or kind not in ("text/plain", "text/html"):
         content = part.get_payload(decode=True)
@@ -141,7 +145,7 @@ def _header(message: EmailMessage, field: str) -> str:
     return ""
 
 
-def _raw(message: EmailMessage, field: str) -> str:
+def _raw(message: MIMEPart, field: str) -> str:
     return next((str(value) for name, value in message.raw_items() if name.lower() == field), "")
 
 

@@ -4,6 +4,7 @@ import hashlib
 import mailbox
 import re
 import tempfile
+from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass, replace
 from email.message import EmailMessage
@@ -139,8 +140,11 @@ def _mail(source: bytes | Path | EmailMessage, name: str, place: _Place) -> Node
         return Skipped(place.path, name, str(refusal))
     except Exception:
         return Skipped(place.path, name, "The mail is damaged and cannot be read. Save it again.")
-    children = tuple(_attachment(content, title, inner.at(title)) for title, content in files)
-    return Mail(place.path, name, envelope, children, quoted, mail.cloud_link(text))
+    children, seen = [], Counter[str]()
+    for title, content in files:
+        seen[title] += 1
+        children.append(_attachment(content, title, inner.at(f"({seen[title]}) {title}" if seen[title] > 1 else title)))
+    return Mail(place.path, name, envelope, tuple(children), quoted, mail.cloud_link(text))
 
 
 def _attachment(content: bytes | EmailMessage | None, name: str, place: _Place) -> Node:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from grader.intake.delivery import Delivery
 from grader.intake.forwarding import Senders
 from grader.intake.lookup import Roster, Row
-from grader.intake.names import may_be_same, original_name, spellings, words
+from grader.intake.names import original_name, spellings, words
 from grader.marks.decisions import Decisions, Owner
 
 LMS = ("canvas", "moodle", "blackboard")
@@ -48,33 +48,42 @@ def find_owners(deliveries: list[Delivery], senders: Senders, decisions: Decisio
     known = {handle: person for row, person in listed.items() for handle in row_handles(row)}
     doubts, claims, settled = [], defaultdict(list), []
     for delivery in deliveries:
+        match = _match(delivery, senders)
+        if match.rows and not (match.claim or match.doubt):
+            known.setdefault(delivery.source, listed[match.rows[0]])
         if owner := decisions.get(Owner, subject=delivery.key) or _owner_of_address(delivery, decisions):
             settled.append((delivery, owner))
-            continue
-        match = _match(delivery, senders)
-        if match.doubt:
+        elif match.doubt:
             doubts.append(Doubt(delivery, match.doubt, tuple(listed[row] for row in match.rows)))
-            continue
-        person = listed[match.rows[0]] if match.rows else known.setdefault(delivery.source, Person())
-        if match.claim:
-            claims[person].append((delivery, match.claim))
         else:
-            person.deliveries.append(delivery)
-        if match.rows and not match.claim:
-            known.setdefault(delivery.source, person)
-    for delivery, owner in sorted(settled, key=lambda pair: bool(pair[1].handles)):
-        if found := next((known[handle] for handle in owner.handles if handle in known), None):
-            found.deliveries.append(delivery)
-        elif owner.handles and (listed or decisions.get(Owner, subject=delivery.key)):
-            doubts.append(Doubt(delivery, "The student whom a TA gave it to is no longer in the inbox or the roster."))
-        else:
-            known.setdefault(delivery.source, Person()).deliveries.append(delivery)
+            person = listed[match.rows[0]] if match.rows else known.setdefault(delivery.source, Person())
+            if match.claim:
+                claims[person].append((delivery, match.claim))
+            else:
+                person.deliveries.append(delivery)
+    doubts += _settle(settled, known, senders, decisions)
     for person, claimed in claims.items():
         doubts += _weigh_claims(person, claimed)
     _join_saved_copies(list(dict.fromkeys(known.values())))
     people = [person for person in dict.fromkeys(known.values()) if person.row or person.deliveries]
     _flag_signatures(people, senders.roster)
     return people, doubts
+
+
+def _settle(
+    settled: list[tuple[Delivery, Owner]], known: dict[str, Person], senders: Senders, decisions: Decisions
+) -> list[Doubt]:
+    """Does as the TAs have decided. New students come first, since further work may have been given to them."""
+    doubts, by_source = [], dict(known)
+    for delivery, owner in sorted(settled, key=lambda pair: bool(pair[1].handles)):
+        person = next((known[handle] for handle in owner.handles if handle in known), None)
+        if not person and owner.handles and (senders.roster.rows or decisions.get(Owner, subject=delivery.key)):
+            doubts.append(Doubt(delivery, "The student whom a TA gave it to is no longer in the inbox or the roster."))
+            continue
+        is_by_proxy = senders.is_staff(delivery) or by_source.get(delivery.source, person) is not person
+        theirs = delivery.without_sender() if is_by_proxy else delivery
+        (person or known.setdefault(theirs.source, Person())).deliveries.append(theirs)
+    return doubts
 
 
 def _join_saved_copies(people: list[Person]) -> None:
@@ -98,7 +107,7 @@ def _owner_of_address(delivery: Delivery, decisions: Decisions) -> Owner | None:
 def _match(delivery: Delivery, senders: Senders) -> _Match:
     roster = senders.roster
     forwarder = f"the word of {delivery.forward.address}, who forwarded it" if delivery.forward else ""
-    is_staff = delivery.kind == "mail" and delivery.sender in senders.staff
+    is_staff = senders.is_staff(delivery)
     if not roster.rows:
         if is_staff or delivery.kind == "nobody":
             return _Match([], doubt="It comes from the staff." if is_staff else "The mail does not say who sent it.")
@@ -124,7 +133,8 @@ def _match_lms(delivery: Delivery, roster: Roster) -> _Match:
     """A number alone could be another system's, so the name must not contradict it."""
     user = delivery.sender
     by_id = roster.with_participant(user) if delivery.kind == "moodle" else roster.with_key(user)
-    by_id = [row for row in by_id if not user.isdigit() or may_be_same(row.name, delivery.name)]
+    if user.isdigit():
+        by_id = roster.fitting(by_id, delivery.name)
     if len(by_id) == 1:
         return _Match(by_id)
     by_name = roster.with_name(delivery.name)

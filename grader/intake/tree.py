@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from grader.submission.program import stem
 from grader.text import printable
 
 _CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "node_modules", "site-packages"}
@@ -89,7 +90,12 @@ def is_clutter(name: str, inside: Collection[str] = ()) -> bool:
     """`inside` are the names in it, if it is a folder. A Maildir's subfolders begin with a dot, and are no clutter."""
     if "cur" in inside and "new" in inside:
         return False
-    return name.lower() in _CLUTTER or bool(_CLUTTER_PATTERN.fullmatch(name.lower())) or "pyvenv.cfg" in inside
+    return name.lower() in _CLUTTER or bool(_CLUTTER_PATTERN.fullmatch(name.lower())) or _is_environment(name, inside)
+
+
+def _is_environment(name: str, inside: Collection[str]) -> bool:
+    """Some students make the folder with their work itself a virtual environment."""
+    return "pyvenv.cfg" in inside and ("env" in name.lower() or not any(map(stem, inside)))
 
 
 def safe_name(name: str) -> str:

@@ -19,7 +19,8 @@ HEADER = "student,part,score,comment\n"
 @pytest.fixture(scope="module")
 def state(tmp_path_factory):
     course = shutil.copytree(TOY_COURSE, tmp_path_factory.mktemp("table") / "course")
-    return Session(opened(graded_class(course, {"ada.ipynb": work(proof="=1+1"), "007.ipynb": work()}))).state()
+    files = {"ada.ipynb": work(proof="=1+1"), "007.ipynb": work(), "ju\u0308rgen.ipynb": work()}
+    return Session(opened(graded_class(course, files))).state()
 
 
 @pytest.fixture
@@ -62,6 +63,7 @@ def test_two_tas_split_the_work(course, tmp_path, table):
         f"{HEADER}ada,dual_proof,1.5,Schön\n007,dual_proof,,",
         "Marks\n\nComment;Student;PART;Score\r\nSchön;Ada;Dual_Proof;1,50\r\n;;;\r\n".encode("cp1252"),
         f"{HEADER}ada,dual_proof,1.5,Schön\nada,dual_proof,1.5,Schön".replace(",", "\t").encode("utf-16"),
+        f"```csv\n{HEADER}ada,dual_proof,1.5,Schön\n```",
     ],
 )
 def test_every_way_of_saving_gives_the_same_marks(state, table, text):
@@ -69,8 +71,9 @@ def test_every_way_of_saving_gives_the_same_marks(state, table, text):
     assert found == {"ada": (1.5, "Schön")}
 
 
-def test_an_id_may_have_lost_its_zeros(state, table):
-    assert [place.student for place in read_marks(state, table(f"{HEADER}7,dual_proof,1,")).new] == ["007"]
+@pytest.mark.parametrize(("typed", "id"), [("7", "007"), ("7.0", "007"), ("Jürgen", "ju\u0308rgen")])
+def test_an_id_may_be_spelt_otherwise(state, table, typed, id):
+    assert [place.student for place in read_marks(state, table(f"{HEADER}{typed},dual_proof,1,")).new] == [id]
 
 
 @pytest.mark.parametrize(

@@ -121,3 +121,10 @@ def test_work_that_came_in_or_a_sheet_that_changed_since_the_batch_stops_an_expo
     (inbox / "again.eml").unlink()
     questions.write_bytes(questions.read_bytes().replace(b"points=2,", b"points=2, rtol=0.5,"))
     assert "Run `grade batch` again" in refused("export", "xlsx", inbox, "--provisional")
+
+
+def test_an_id_yields_to_a_name_that_fits_another_row(inbox, table):
+    text = CANVAS.replace('"Lee, Kim",104,kim1,A,,EX', '"Park, Kim",104,kp,A,,')
+    marks = totals(inbox, Student("kim2", "Kim Park"))
+    filled = fill_canvas(read_class_table(table(text)), opened(inbox).reference.sheet, marks, None)
+    assert [row[5] for row in rows(filled.files["canvas.csv"])[-2:]] == ["1.00", "7"]

@@ -129,3 +129,21 @@ def test_sending_the_same_files_again_does_not_make_them_later(take):
     assert take(mails((5, first), (100, first)))["ada"].receipt.days_late == 1
     reverted = take(mails((5, first), (30, second), (100, first)))
     assert (reverted["ada"].receipt.days_late, "first" in reverted.text("ada")) == (5, True)
+
+
+@pytest.mark.parametrize("again", ["toy.ipynb", "tools.py"])
+def test_sending_some_of_the_files_again_does_not_make_them_later(take, again):
+    files = {"toy.ipynb": work(), "tools.py": "x = 1", "proofs.pdf": "%PDF"}
+    taken = take(mails((5, files), (100, {again: files[again]})))
+    assert (taken["ada"].receipt.days_late, taken.files["ada"], taken.flags("ada")) == (1, sorted(files), "")
+
+
+def test_work_in_time_is_no_copy_of_a_late_upload_that_repeats_it(take):
+    files = {f"exampleada_{name}": work() for name in ("101_5001_toy.ipynb", "LATE_101_5002_toy-1.ipynb")}
+    assert take(files | {"exampleada_LATE_101_5003_proofs.pdf": "%PDF"})["101"].receipt.days_late == 0
+
+
+def test_the_same_files_under_corrected_names_count_at_their_first_time(take):
+    first, second = ({"toy.ipynb": work(), name: "x = 1"} for name in ("tools (1).py", "tools.py"))
+    taken = take(mails((5, first), (100, second)))
+    assert ("tools.py" in taken.files["ada"], taken["ada"].receipt.days_late) == (True, 1)

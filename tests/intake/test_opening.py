@@ -184,3 +184,15 @@ def test_a_mailbox_is_read_without_holding_its_attachments(take):
             tracemalloc.stop()
 
     assert peak(30) - peak(5) < 25 * 200_000 / 5
+
+
+def test_a_folder_that_is_also_a_virtual_environment_keeps_its_work(take):
+    project = {"toy.ipynb": work(), "pyvenv.cfg": "", "lib/site-packages/six.py": "1"}
+    files = {f"ada/{name}": content for name, content in project.items()}
+    taken = take(files | {"ben.zip": zipped({f"ml/{name}": content for name, content in project.items()})})
+    assert taken.files == {"ada": ["pyvenv.cfg", "toy.ipynb"], "ben": ["pyvenv.cfg", "toy.ipynb"]}
+
+
+def test_a_naming_rule_that_resembles_canvas_s_does_not_merge_the_class(take):
+    names = ["sheet_4_1234567_ada", "sheet_4_1234568_ben"]
+    assert list(take({f"{name}.ipynb": work(name) for name in names}).files) == names

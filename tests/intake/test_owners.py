@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from grader.marks.decisions import Owner, WrittenMark, slot
+from grader.marks.decisions import Choice, Owner, WrittenMark, slot
 from tests.post import DUE, ROSTER, TA, eml, message, work, zipped
 
 ADA, PRIVATE, OTHER_TA = "ada@example.edu", "sunny@home.example.edu", "tutor@example.edu"
@@ -234,3 +234,82 @@ def test_work_signed_by_two_people_is_flagged(take):
         {"a.eml": eml("ada@example.edu", {"a.ipynb": work(name="Ada Example"), "b.ipynb": work(name="Jo Jung")})}
     )
     assert "signed by Ada Example and Jo Jung" in taken.flags("ada")
+
+
+def given(taken, id, path, owner):
+    """A TA's decision on one of a student's attempts."""
+    key = next(attempt.key for attempt in taken[id].receipt.attempts if attempt.path == path)
+    return {slot(Owner, subject=key): owner}
+
+
+@pytest.mark.parametrize("hers", [{"1.eml": sent(ADA, "a")}, {"ada.ipynb": work("a")}])
+def test_work_sent_for_a_classmate_takes_neither_the_senders_marks_nor_address_along(take, hers):
+    files = hers | {"2.eml": sent("ben@example.edu", "b"), "3.eml": eml("ben@example.edu", {"p.pdf": "%PDF"}, -2)}
+    before = take(files)
+    rules = marked(before)
+    rules["decided"] |= given(before, "ben", "3.eml", Owner(before["ada"].student.handles))
+    after = take(files, **rules)
+    assert after.files == {"ada": sorted([*before.files["ada"], "p.pdf"]), "ben": ["toy.ipynb"]}
+    assert [named.former for named in after.intake.names] == [(), ()]
+    assert after["ada"].student.email == before["ada"].student.email
+
+
+def test_a_student_gets_no_classmates_id_when_a_move_is_undone(take):
+    files = {"1.eml": sent("ben@example.edu", "b"), "ada.ipynb": work("a")}
+    before = take(files)
+    moved = take(files, **marked(before) | {"decided": given(before, "ben", "1.eml", Owner(("place:ada",)))})
+    undone = take(files, **marked(moved))
+    assert list(moved.files) == ["ada"]
+    assert {id: undone.text(id) for id in undone.files} == {"ada": work("a"), "ben": work("b")}
+
+
+def test_an_upload_for_a_classmate_does_not_pass_on_the_lms_number(take):
+    files, roster = {"otherben_102_5001_toy.ipynb": work()}, "id,name\n101,Ada Example\n102,Ben Other"
+    before = take(files, roster)
+    after = take(files, roster, given(before, "102", *files, Owner(before["101"].student.handles)))
+    assert (list(after.files), "canvas:102" in after["101"].student.handles) == (["101"], False)
+
+
+def test_unlisted_students_whose_work_a_ta_sent_in_stay_apart(take):
+    files = {f"{n}.eml": sent(f"The TA <{TA}>", n, -n, name=name) for n, name in enumerate(["Hal Hart", "Jo Jung"])}
+    decided = {slot(Owner, subject=item.key): Owner() for item in take(files, ROSTER, staff=(TA,)).intake.unassigned}
+    taken = take(files, ROSTER, decided, staff=(TA,))
+    assert {id: (taken[id].student.name, taken[id].student.email, taken.text(id)) for id in taken.files} == {
+        "hal-hart": ("Hal Hart", "", work(0, name="Hal Hart")),
+        "jo-jung": ("Jo Jung", "", work(1, name="Jo Jung")),
+    }
+
+
+def test_an_lms_number_yields_to_a_name_that_fits_another_student(take):
+    roster = "id,name\n101,Kim Park\n102,Kim Lee\n"
+    assert list(take({"leekim_101_5001_toy.ipynb": work()}, roster).files) == ["102"]
+
+
+def test_forwarded_mails_of_one_name_are_not_taken_for_each_other(take):
+    first, second = (message(ADA, {"toy.ipynb": work(n)}, n) for n in (-9, -5))
+    cover = message(TA, {"Toy.eml": first}, -1)
+    cover.add_attachment(second, filename="Toy.eml")
+    taken = take({"1.eml": first.as_bytes(), "fwd.eml": cover.as_bytes()}, staff=(TA,))
+    assert taken.text("ada") == work(-5)
+
+
+def test_a_forwarded_mail_may_be_in_base64(take):
+    cover = message(TA, {"Toy.eml": sent(ADA, "a")}, -1).as_bytes()
+    taken = take({"1.eml": cover.replace(b"application/octet-stream", b"message/rfc822")}, staff=(TA,))
+    assert (taken.text("ada"), taken.unassigned) == (work("a"), {})
+
+
+def test_the_staff_may_be_listed_as_a_mail_program_shows_them(take):
+    files = {"fwd.eml": eml(OTHER_TA, {"toy.ipynb": work()}, 30, "Fwd: Toy", QUOTES["Gmail"])}
+    assert take(files, staff=(f"The TA <{TA}>, Tutor <{OTHER_TA.upper()}> ",)).flags("ada") == ""
+
+
+def test_a_choice_of_attempt_follows_a_student_to_a_new_id(take):
+    files = {"1.eml": sent(PRIVATE, "first", -9), "2.eml": sent(PRIVATE, "second", -5), "3.eml": sent(ADA, "third", -2)}
+    before = take(files)
+    keys = tuple(attempt.key for attempt in before["sunny"].receipt.attempts)
+    decided = {
+        slot(Choice, "sunny"): Choice(keys[0], keys),
+        slot(Owner, subject=f"mail:{PRIVATE}"): Owner(before["ada"].student.handles),
+    }
+    assert take(files, decided=decided, known=before.identities).text("ada") == work("first")
