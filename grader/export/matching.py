@@ -78,7 +78,9 @@ def _by_lms(student: Student, roster: Roster, lms: str) -> list[Row] | None:
     numbers = [handle.removeprefix(f"{lms}:") for handle in student.handles if handle.startswith(f"{lms}:")]
     if not numbers:
         return None
-    return [row for row in roster.rows if (row.participant or next(iter(row.keys), "")) in numbers]
+    if lms == "moodle":
+        return [row for number in numbers for row in roster.with_participant(number)]
+    return [row for number in numbers for row in roster.with_key(number) if row.keys[:1] == (number,)]
 
 
 def _by_handles(student: Student, roster: Roster) -> list[Row]:

@@ -56,6 +56,7 @@ def _maximum_column(table: Table) -> int | None:
 def _folder(row: Row, entry: Entry) -> str:
     """The download's own name for the student's folder, where there was one."""
     steps = (step for attempt in entry.attempts for step in attempt.path.split("/"))
-    own = (step for step in steps if re.fullmatch(rf".+_{row.participant}_assignsubmission_file_?", step))
+    ending = f"_{row.participant}_assignsubmission_file"
+    own = (step for step in steps if step.endswith((ending, f"{ending}_")))
     name = re.sub(r"[^\w '.-]|_", " ", row.name).strip(". ")
-    return next(own, f"{name}_{row.participant}_assignsubmission_file_")
+    return next(own, f"{name}{ending}_")

@@ -1,11 +1,10 @@
 """Opens an inbox into a tree. The inbox is only read: what is unpacked goes into a scratch folder."""
 
 import hashlib
-import mailbox
 import re
 import tempfile
 from collections import Counter
-from contextlib import closing
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from email.message import EmailMessage
 from pathlib import Path
@@ -87,7 +86,7 @@ def _open_file(path: Path, name: str, place: _Place) -> Node:
         start = file.read(1000)
         is_mail = name.lower().endswith((".eml", ".msg"))
         if _MBOX_START.match(start) and not is_mail:
-            return Folder(place.path, name, _mailbox(path, place.deeper()))
+            return Folder(place.path, name, tuple(_mailbox(path, place.deeper())))
         if is_mail or _MAIL_START.match(start) or (path.parent.name in ("cur", "new") and re.match(r"\d{9,}\.", name)):
             _check_size(size)
             return _mail(path if start.startswith(b"\xd0\xcf\x11\xe0") else path.read_bytes(), name, place)
@@ -100,21 +99,28 @@ def _open_file(path: Path, name: str, place: _Place) -> Node:
         )
 
 
-def _mailbox(path: Path, place: _Place) -> tuple[Node, ...]:
-    """One mail at a time is in memory."""
-    mails = []
-    with closing(mailbox.mbox(path, create=False)) as box:
-        for number, key in enumerate(box.iterkeys(), 1):
-            here = place.at(name := f"mail {number}")
-            with box.get_file(key) as file:
-                file.seek(0, 2)
-                size = file.tell()
-            try:
-                _check_size(size)
-                mails.append(_mail(box.get_bytes(key), name, here))
-            except Refused as refusal:
-                mails.append(Skipped(here.path, name, str(refusal)))
-    return tuple(mails)
+def _mailbox(path: Path, place: _Place) -> Iterator[Node]:
+    for number, content in enumerate(_split_mailbox(path), 1):
+        here = place.at(name := f"mail {number}")
+        try:
+            _check_size(len(content))
+            yield _mail(content, name, here)
+        except Refused as refusal:
+            yield Skipped(here.path, name, str(refusal))
+
+
+def _split_mailbox(path: Path) -> Iterator[bytes]:
+    """One mail at a time is in memory, and of one that is too large only enough to tell."""
+    content, limit = bytearray(), MAX_MAIL_MEGABYTES * 2**20
+    with path.open("rb") as file:
+        file.readline()
+        for line in file:
+            if line.startswith(b"From "):
+                yield bytes(content)
+                content.clear()
+            elif len(content) <= limit:
+                content += line
+    yield bytes(content)
 
 
 def _check_size(size: int) -> None:

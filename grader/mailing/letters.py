@@ -19,7 +19,7 @@ from grader.sheet.outline import Sheet
 State = Literal["new", "sent", "changed", "unknown", "no address", "shared address", "no mark"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Letter:
     entry: Entry
     address: str

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from grader.batch.graded import Graded
 from grader.mailing.letters import Letter
-from grader.marks.decisions import Decisions, Mailed, slot
+from grader.marks.decisions import Decisions, Identity, Mailed, slot
 from grader.refusal import Refusal
 
 _SECONDS = 60
@@ -74,8 +74,11 @@ def deliver(connection: smtplib.SMTP, letter: Letter, message: EmailMessage, gra
         raise
     except OSError as error:
         raise Interrupted(f"not sent: {error}") from None
+    if not graded.store.history(slot(Identity, letter.entry.id)):
+        # Fixing the ids takes time in proportion to the class, so it is not done for each mail.
+        graded.decide({}, seen)
     # This also stops a second `grade send` that runs at the same time.
-    graded.decide({place: letter.record(is_accepted=False)}, seen)
+    graded.store.write({place: letter.record(is_accepted=False)}, {place: seen.versions.get(place, 0)})
     try:
         _expect(connection.data(content))
     except (Rejected, smtplib.SMTPDataError) as error:

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import pytest
 
-from grader.intake import archives
+from grader.intake import archives, opening
 from tests.post import DUE, ROSTER, TA, compound_file, eml, mbox, message, outlook, tarred, work, zipped
 
 ADA, BEN = "Ada Example <ada@example.edu>", "=?utf-8?q?Ben_M=C3=BCller?= <B.Mueller@Example.EDU>"
@@ -196,3 +196,9 @@ def test_a_folder_that_is_also_a_virtual_environment_keeps_its_work(take):
 def test_a_naming_rule_that_resembles_canvas_s_does_not_merge_the_class(take):
     names = ["sheet_4_1234567_ada", "sheet_4_1234568_ben"]
     assert list(take({f"{name}.ipynb": work(name) for name in names}).files) == names
+
+
+def test_a_mail_past_the_limit_does_not_cost_the_rest_of_its_mailbox(take, monkeypatch):
+    monkeypatch.setattr(opening, "MAX_MAIL_MEGABYTES", 1)
+    taken = take({"box": mbox(MAILS[0], eml("cy@example.edu", {"cy.pdf": bytes(2**20)}), MAILS[1])}, ROSTER)
+    assert (list(taken.files), "larger than 1 MB" in taken.unassigned["box/mail 2"]) == (["ada", "ben"], True)
