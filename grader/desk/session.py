@@ -4,7 +4,7 @@ import threading
 from dataclasses import replace
 
 from grader.batch.graded import Graded, regrade
-from grader.desk.state import State
+from grader.desk.state import State, first_state
 from grader.gradebook.records import RUN, read_run
 from grader.refusal import Refusal
 from grader.sheet.loading import load_reference
@@ -18,7 +18,7 @@ class Session:
     def __init__(self, graded: Graded) -> None:
         self.shows_names = False
         self.news = self.trouble = ""
-        self._state = State(graded, graded.store.read())
+        self._state = first_state(graded)
         self._stamp = self._run_stamp()
         self._reading, self._writing = threading.Lock(), threading.Lock()
         self._timer: threading.Timer | None = None
@@ -31,7 +31,7 @@ class Session:
                 if (run.term, run.sheet) != (graded.run.term, graded.run.sheet):
                     raise Refusal(f"{graded.job.out} now holds another class's results. Start `grade mark` again.")
                 graded = replace(graded, run=run, reference=load_reference(graded.reference.folder))
-                self._state, self._stamp = State(graded, self._state.decisions), stamp
+                self._state, self._stamp = first_state(graded), stamp
             self._state = self._state.with_decisions(graded.store.read(self._state.decisions))
             return self._state
 

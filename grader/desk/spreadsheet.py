@@ -1,5 +1,6 @@
 """Written marks as a table, which also carries them from one TA's computer to another's."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from grader.text import clip, printable
 _COLUMNS = ["student", "part", "score", "comment", "out_of", "status", "rubric", "answer", "answer_id"]
 _BETWEEN_ITEMS = " | "
 _ANSWER_LENGTH = 5_000
+_FORMULA_ERROR = re.compile(r"#[A-Z/0]+[?!]|Err:5\d\d")
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,22 @@ def write_marks(state: State, path: Path) -> int:
 
 
 def read_marks(state: State, path: Path) -> Import:
-    """A row with neither a score nor a comment says nothing, so that each TA can fill in their own rows."""
+    found = Import({}, {})
+    for place, (number, mark) in _listed_marks(state, path).items():
+        part, old = state.parts[place.subject], state.decisions.get(WrittenMark, place.student, place.subject)
+        before, after = _gist(old, part, state), _gist(mark, part, state)
+        if before == after:
+            continue
+        if all(here in (None, "", there) for here, there in zip(before, after, strict=True)):
+            found.new[place] = mark
+        else:
+            line = f"row {number}, {place.student}, {part.name}: here {_said(*before)}; in the file {_said(*after)}"
+            found.conflicts[place] = (mark, line)
+    return found
+
+
+def _listed_marks(state: State, path: Path) -> dict[Slot, tuple[int, WrittenMark]]:
+    """Each with its row. One with neither a score nor a comment says nothing, so that each TA can fill in their own."""
     table = read_table(path, "student|part|score", "student, part and score")
     columns = {name: table.columns(name.replace("_", "")) for name in _COLUMNS}
     for name in _COLUMNS[:4]:
@@ -54,31 +71,29 @@ def read_marks(state: State, path: Path) -> Import:
     students: dict[str, list[Record]] = {}
     for record in state.graded.run.records:
         students.setdefault(plain_key(record.student.id), []).append(record)
-    found, seen = Import({}, {}), dict[Slot, tuple[int, WrittenMark]]()
+    marks: dict[Slot, tuple[int, WrittenMark]] = {}
     for number, cells in table.rows.items():
         row = {name: cell_text(cells[at[0]]) if at else "" for name, at in columns.items()}
         if not (row["score"] or row["comment"]):
             continue
         try:
-            if table.separator == "," and row["score"].isdigit() and row["comment"].isdigit():
-                raise Refusal("a decimal comma seems to have split the score. Write it with a point.")
+            _check_cells(row["score"], row["comment"], table.separator)
             record, part = _student(row["student"], students), _part(row["part"], state)
-            place = slot(WrittenMark, record.student.id, part.name)
-            old = state.decisions.get(WrittenMark, record.student.id, part.name)
-            mark = _mark(row, state, record, part, old)
-            if (first := seen.setdefault(place, (number, mark)))[1] != mark:
+            place, mark = slot(WrittenMark, record.student.id, part.name), _mark(row, state, record, part)
+            if (first := marks.setdefault(place, (number, mark)))[1] != mark:
                 raise Refusal(f"row {first[0]} has another mark for the same answer. Keep one of them.")
         except Refusal as refusal:
             raise table.refusal(number, f"{refusal} Nothing was imported.") from None
-        before, after = _gist(old, part, state), _gist(mark, part, state)
-        if before == after:
-            continue
-        if all(here in (None, "", there) for here, there in zip(before, after, strict=True)):
-            found.new[place] = mark
-        else:
-            line = f"row {number}, {record.student.id}, {part.name}: here {_said(*before)}; in the file {_said(*after)}"
-            found.conflicts[place] = (mark, line)
-    return found
+    return marks
+
+
+def _check_cells(score: str, comment: str, separator: str) -> None:
+    if separator == "," and score.isdigit() and comment.isdigit():
+        raise Refusal("a decimal comma seems to have split the score. Write it with a point.")
+    if _FORMULA_ERROR.fullmatch(comment):
+        raise Refusal(f"the spreadsheet took the comment for a formula, and saved {comment}. Type ' before it.")
+    if len(comment) > MAX_COMMENT:
+        raise Refusal(f"the comment is longer than {MAX_COMMENT:,} characters. Shorten it.")
 
 
 def _open_parts(state: State) -> list[Written]:
@@ -124,13 +139,11 @@ def _part(name: str, state: State) -> Written:
     return parts[name.casefold()]
 
 
-def _mark(row: dict[str, str], state: State, record: Record, part: Written, old: WrittenMark | None) -> WrittenMark:
+def _mark(row: dict[str, str], state: State, record: Record, part: Written) -> WrittenMark:
     """An empty cell leaves what is here. Rubric items come along if they add up to the score."""
-    if len(row["comment"]) > MAX_COMMENT:
-        raise Refusal(f"the comment is longer than {MAX_COMMENT:,} characters. Shorten it.")
-    answer = row["answer_id"].lower().removeprefix("a") or applying.written_digest(
-        part.name, record.result, record.receipt
-    )
+    old = state.decisions.get(WrittenMark, record.student.id, part.name)
+    current = applying.written_digest(part.name, record.result, record.receipt)
+    answer = row["answer_id"].lower().removeprefix("a") or current
     comment = row["comment"] or (old.comment if old else "")
     score, rubric = points(row["score"], part.points) if row["score"] else None, state.rubric(part)
     if old and score in (None, _gist(old, part, state)[0]):

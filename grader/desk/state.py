@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from grader.batch.graded import Graded
@@ -31,20 +31,10 @@ class Index:
 class State:
     graded: Graded
     decisions: Decisions
-    _index: list[Index] = field(default_factory=list)
+    index: Index
 
     def with_decisions(self, decisions: Decisions) -> "State":
-        return self if decisions is self.decisions else State(self.graded, decisions, self._index)
-
-    @property
-    def index(self) -> Index:
-        if not self._index:
-            run = self.graded.run
-            coded = {digest(run.term, run.sheet, record.student.id)[:10]: record for record in run.records}
-            codes = {record.student.id: code for code, record in coded.items()}
-            names = {file: name for name, file in student_files(run)}
-            self._index.append(Index(dict(sorted(coded.items())), codes, names))
-        return self._index[0]
+        return self if decisions is self.decisions else replace(self, decisions=decisions)
 
     @property
     def sheet(self) -> Sheet:
@@ -121,3 +111,11 @@ class State:
         """Those that have not been decided since the last batch."""
         decided = [(item, self.decisions.get(Owner, subject=item.key)) for item in self.graded.run.unassigned]
         return [item for item, owner in decided if owner is None or self.is_current]
+
+
+def first_state(graded: Graded) -> State:
+    run = graded.run
+    coded = {digest(run.term, run.sheet, record.student.id)[:10]: record for record in run.records}
+    codes = {record.student.id: code for code, record in coded.items()}
+    names = {file: name for name, file in student_files(run)}
+    return State(graded, graded.store.read(), Index(dict(sorted(coded.items())), codes, names))

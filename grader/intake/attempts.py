@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import PurePosixPath
 
 from msgspec import structs
@@ -63,18 +63,7 @@ def combine(deliveries: list[Delivery], terms: Terms) -> tuple[Files, Receipt]:
         flags += _concerns(main, code, eligible, chosen, terms)
         earlier = [d for d in ordered if d.is_copy and d.time and terms.days_late(d) < terms.days_late(main)]
         flags += [f"{copy.path} says that the same files were sent earlier. That was not counted." for copy in earlier]
-    used = set(files.values())
-
-    def listed(delivery: Delivery) -> Attempt:
-        late, names = bool(terms.days_late(delivery)), digests(delivery.files)
-        attempt = Attempt(delivery.key, delivery.path, terms.time(delivery), late, names, "counted")
-        if delivery is main:
-            return attempt
-        outcome = "superseded" if used.isdisjoint(delivery.files.values()) else "merged"
-        outcome = "empty" if not delivery.files else "duplicate" if delivery.path in copies else outcome
-        return structs.replace(attempt, outcome=outcome)
-
-    receipt = Receipt(digests(files), tuple(map(listed, ordered)))
+    receipt = Receipt(digests(files), tuple(_attempt(d, main, files, copies, terms) for d in ordered))
     if main is None:
         return files, receipt
     days = terms.days_late(main)
@@ -87,6 +76,18 @@ def combine(deliveries: list[Delivery], terms: Terms) -> tuple[Files, Receipt]:
         thread=main.envelope or next((d.envelope for d in reversed(distinct) if d.envelope), None),
         flags=(*flags, *(flag for delivery in ordered for flag in delivery.flags)),
     )
+
+
+def _attempt(delivery: Delivery, main: Delivery | None, used: Files, copies: set[str], terms: Terms) -> Attempt:
+    late = bool(terms.days_late(delivery))
+    attempt = partial(Attempt, delivery.key, delivery.path, terms.time(delivery), late, digests(delivery.files))
+    if delivery is main:
+        return attempt("counted")
+    if not delivery.files:
+        return attempt("empty")
+    if delivery.path in copies:
+        return attempt("duplicate")
+    return attempt("superseded" if set(used.values()).isdisjoint(delivery.files.values()) else "merged")
 
 
 def _copies(ordered: list[Delivery], terms: Terms) -> set[str]:

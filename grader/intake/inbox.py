@@ -67,16 +67,10 @@ def read_inbox(inbox: Path, rules: Rules, scratch: Path) -> Intake:
         if item := _unassigned(doubt, names, senders):
             unassigned.append(item)
             files += [Accounted(path, "unassigned", reason=item.reason) for path in _paths(doubt.delivery)]
-    skipped = {item: _key(item) for item in found if isinstance(item, Skipped)}
-    skipped |= {item: _key(item, delivery) for delivery in deliveries for item in delivery.skipped}
-    for left, key in skipped.items():
-        if not left.reason:
-            files.append(Accounted(left.path, "ignored", reason="Clutter."))
-        elif rules.decisions.get(Owner, subject=key):
-            files.append(Accounted(left.path, "ignored", reason=_BY_A_TA, key=key))
-        else:
+    for left, key in _skipped(found).items():
+        files.append(account := _account_for(left, key, rules.decisions))
+        if account.outcome == "unassigned":
             unassigned.append(Unassigned(left.path, left.reason, key))
-            files.append(Accounted(left.path, "unassigned", reason=left.reason))
     submitted = [_submission(person, named, rules) for person, named in names.items()]
     return Intake(
         sorted((one for one, _ in submitted), key=lambda one: (one.student.id.casefold(), one.student.id)),
@@ -100,6 +94,20 @@ def _screen(deliveries: list[Delivery], rules: Rules) -> tuple[list[Delivery], l
         else:
             wanted.append(delivery)
     return wanted, doubts, ignored
+
+
+def _skipped(found: list[Delivery | Skipped]) -> dict[Skipped, str]:
+    """All that was not opened, each with the key for a TA's decision on it."""
+    loose = {item: _key(item) for item in found if isinstance(item, Skipped)}
+    return loose | {item: _key(item, sent) for sent in found if isinstance(sent, Delivery) for item in sent.skipped}
+
+
+def _account_for(left: Skipped, key: str, decisions: Decisions) -> Accounted:
+    if not left.reason:
+        return Accounted(left.path, "ignored", reason="Clutter.")
+    if decisions.get(Owner, subject=key):
+        return Accounted(left.path, "ignored", reason=_BY_A_TA, key=key)
+    return Accounted(left.path, "unassigned", reason=left.reason)
 
 
 def _unassigned(doubt: Doubt, names: Mapping[Person, Named], senders: Senders) -> Unassigned | None:

@@ -151,9 +151,6 @@ class Decisions:
     def every(self, kind: type[D]) -> dict[Slot, D]:
         return {place: decision for place, decision in self.current.items() if isinstance(decision, kind)}
 
-    def version(self, kind: type[Decision], student: str = "", subject: str = "") -> int:
-        return self.versions.get(slot(kind, student, subject), 0)
-
     @property
     def students(self) -> set[str]:
         """The ids that something has been decided about."""

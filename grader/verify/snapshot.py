@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from grader.files import write_whole
 from grader.key import build_checks
 from grader.refusal import Refusal
 from grader.sheet.outline import Exercise
@@ -41,7 +42,7 @@ def write_snapshot(reference: Reference, snapshot: Snapshot) -> None:
         for name, cases in snapshot.items()
     ]
     text = f'{{"format": {FORMAT}, "exercises": {{\n' + ",\n".join(blocks) + "\n}}\n"
-    (reference.folder / FILE).write_bytes(text.encode())
+    write_whole(reference.folder / FILE, text.encode())
 
 
 def outputs(reference: Reference, exercise: Exercise) -> list[list[Value]]:

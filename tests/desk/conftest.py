@@ -1,5 +1,4 @@
 import re
-import shutil
 import signal
 import subprocess
 from contextlib import ExitStack
@@ -37,17 +36,6 @@ def serve():
 
     with ExitStack() as stack:
         yield serve
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if path is None:
-        pytest.skip("there is no chromium on PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture

@@ -86,6 +86,7 @@ def test_an_id_may_be_spelt_otherwise(state, table, typed, id):
             for score in ("4", "-1", "nan", "01.Mai", "2/3")
         ),
         ("007,dual_proof,2,", "row 2 has another mark"),
+        ("ada,dual_proof,1,#NAME?", "took the comment for a formula"),
         ("ada,dual_proof,1,5", "decimal comma"),
         ("ada,dual_proof,1,5,Good", "more cells"),
     ],
