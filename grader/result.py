@@ -9,6 +9,8 @@ from grader.protocol.messages import Definition, Error, Place, Problem
 Status = Literal["graded", "unreadable", "no_submission", "grader_error"]
 Verdict = Literal["passed", "partial", "wrong", "error", "timeout", "missing", "forbidden"]
 
+DIED = "The grader's own process died while it worked on this submission."
+
 
 class Shown(Struct, frozen=True):
     """A value, or the top left of a large one, ready to print. `wrong` lists (row, column) of bad entries."""

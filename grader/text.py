@@ -2,13 +2,13 @@
 
 import re
 
-from charset_normalizer import from_bytes
-
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def decode(data: bytes) -> str:
     """The content of a text file as editors save it, with plain line ends. Other files are a ValueError."""
+    from charset_normalizer import from_bytes  # A submission's process seldom needs it, and every fork would carry it.
+
     text = from_bytes(data, steps=1, chunk_size=16, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
     if text is None:
         raise ValueError("it is not text in UTF-8, UTF-16 or Windows-1252")

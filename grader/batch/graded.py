@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from grader.batch.freshness import basis, sources
 from grader.batch.jobs import Job, plan_jobs
-from grader.batch.reporting import Reporter, basis, sources
+from grader.batch.reporting import Reporter
 from grader.course import Course
 from grader.gradebook.entries import Gradebook
 from grader.gradebook.output import Output

@@ -1,19 +1,20 @@
-"""Takes one submission to its record and its report, doing nothing twice that an earlier run has done."""
+"""Takes submissions to their results, marking none that an earlier run has marked."""
 
-from collections.abc import Mapping
+from collections.abc import Generator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
-from grader.batch.reporting import Reporter
-from grader.gradebook.entries import Entry, report_path
-from grader.gradebook.records import Record
+from grader.feedback.pages import prepare_reports
 from grader.intake.submission import Submission
 from grader.key import Key
 from grader.marking.cache import Cache
-from grader.marks.decisions import Alias, Identity
+from grader.marking.cluster import Cluster
+from grader.marks.decisions import Alias, Decisions
 from grader.refusal import Refusal
-from grader.result import Result
+from grader.result import DIED, Result
+from grader.sandbox.parallel import spread
 from grader.sheet.loading import blame_author
 from grader.submission.program import Unreadable
 from grader.submission.work import Work, find_work
@@ -34,56 +35,49 @@ class Marks(Protocol):
 
 @dataclass(frozen=True)
 class Grading:
-    """`standing` has the record and entry behind each report that is already there, and made in the same way."""
-
     marker: Marks
     cache: Cache
-    reporter: Reporter
-    staged: Path
-    identities: Mapping[str, Identity]
-    standing: Mapping[str, tuple[Record, Entry]]
+    sheet_folder: Path
+    decisions: Decisions
+
+    def results(self, submissions: list[Submission], jobs: int) -> Generator[tuple[str, Result], None, None]:
+        """Each student's id and result, as they become known."""
+        waiting = []
+        for submission in submissions:
+            if result := self.cache.get(self.cache_name(submission)) if submission.files else Result("no_submission"):
+                yield submission.student.id, result
+            else:
+                waiting.append(submission)
+        # With twice as many under way as a cluster has places, no worker waits for its next submission.
+        slots = 2 * self.marker.slots if isinstance(self.marker, Cluster) else 0
+        yield from spread(
+            lambda submission: (submission.student.id, self._mark(submission)),
+            waiting,
+            slots or jobs,
+            lambda submission: (submission.student.id, Result("grader_error", DIED)),
+            threads=bool(slots),
+            meanwhile=lambda: prepare_reports(self.marker.key.sheet),
+        )
 
     def cache_name(self, submission: Submission) -> str:
-        return self.cache.name(submission.receipt.files, self._aliases(submission))
+        return self.cache.name(submission.receipt.files, self._aliases.get(submission.student.id, {}))
 
-    def unchanged(self, submission: Submission) -> Record | None:
-        """The record of a submission that needs neither marking nor a new report."""
-        before = self.standing.get(submission.student.id)
-        if before and (result := self.cache.get(self.cache_name(submission))):
-            record = self._record(submission, result)
-            return record if (record, self.reporter.entry(record)) == before else None
-        return None
-
-    def grade(self, submission: Submission) -> Record:
-        if not submission.files:
-            return self._report(submission, None, Result("no_submission"))
+    def _mark(self, submission: Submission) -> Result:
         try:
-            with blame_author(self.reporter.reference.folder, "in the grader"):
+            with blame_author(self.sheet_folder, "in the grader"):
                 try:
                     work = find_work(submission.read(), self.marker.key.sheet)
                 except Unreadable as error:
-                    return self._report(submission, None, Result("unreadable", printable(str(error))))
-                name = self.cache_name(submission)
-                if (result := self.cache.get(name)) is None:
-                    result = self.marker.mark(replace(work, aliases=self._aliases(submission)))
-                    self.cache.put(name, result)
-                return self._report(submission, work, result)
+                    return Result("unreadable", printable(str(error)))
+                result = self.marker.mark(replace(work, aliases=self._aliases.get(submission.student.id, {})))
         except Refusal as fault:
-            return self._report(submission, None, Result("grader_error", printable(str(fault))))
+            return Result("grader_error", printable(str(fault)))
+        self.cache.put(self.cache_name(submission), result)
+        return result
 
-    def lost(self, submission: Submission) -> Record:
-        cause = "The grader's own process died while it worked on this submission."
-        return self._report(submission, None, Result("grader_error", cause))
-
-    def _aliases(self, submission: Submission) -> dict[str, str]:
-        accepted = self.reporter.decisions.every(Alias)
-        return {at.subject: alias.name for at, alias in accepted.items() if at.student == submission.student.id}
-
-    def _record(self, submission: Submission, result: Result) -> Record:
-        return Record(submission.student, submission.receipt, result, self.identities[submission.student.id])
-
-    def _report(self, submission: Submission, work: Work | None, result: Result) -> Record:
-        record = self._record(submission, result)
-        page = self.reporter.report(record, work.program if work else None)
-        (self.staged / report_path(record.student.id)).write_bytes(page)
-        return record
+    @cached_property
+    def _aliases(self) -> dict[str, dict[str, str]]:
+        accepted: dict[str, dict[str, str]] = {}
+        for place, alias in self.decisions.every(Alias).items():
+            accepted.setdefault(place.student, {})[place.subject] = alias.name
+        return accepted

@@ -1,24 +1,26 @@
 """Writes a sheet's reports from its records and the TAs' decisions. No student's code runs here."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec import structs
 
-from grader.course import Course
 from grader.feedback.pages import class_page, student_report
 from grader.gradebook.entries import FORMAT, Entry, Gradebook, enter, report_path
 from grader.gradebook.output import Output, grades_csv, results_json
-from grader.gradebook.records import RUN, Record, Run, read_run, stored_names, stored_program
-from grader.intake.tree import digest, is_clutter
-from grader.marks.decisions import NEED_REGRADE, Decisions, Override, WrittenMark
+from grader.gradebook.records import RUN, Record, Run, encode_run, read_run, stored_names, stored_program
+from grader.marks.decisions import Decisions, Override, WrittenMark
+from grader.result import DIED, Result
+from grader.sandbox.parallel import spread
 from grader.sheet.reference import Reference
 from grader.submission.program import Program
-from grader.submission.work import Work
+from grader.text import printable
 
 CLASS_FILES = ["index.html", "grades.csv", "results.json"]
+# Told the stage, the number done and the total.
+Progress = Callable[[str, int, int], None]
 
 
 @dataclass(frozen=True)
@@ -41,13 +43,39 @@ class Reporter:
         return Gradebook(FORMAT, run.sheet, run.term, run.confinement, entries, run.unassigned, files, sorted(absent))
 
     def report(self, record: Record, program: Program | None) -> bytes:
-        return student_report(self.reference.sheet, self.entry(record), record.result, Work({}, program)).encode()
+        return student_report(self.reference.sheet, self.entry(record), record.result, program).encode()
 
-    def write_class(self, run: Run, staged: Path) -> Gradebook:
-        sheet, book = self.reference.sheet, self.book(run)
-        contents = [class_page(sheet, book, run.records).encode(), grades_csv(sheet, book), results_json(book)]
-        for name, content in zip(CLASS_FILES, contents, strict=True):
-            (staged / name).write_bytes(content)
+    def publish(
+        self, run: Run, previous: Run | None, output: Output, staged: Path, jobs: int, progress: Progress
+    ) -> Gradebook:
+        """Publishes a new run, whose students' files are staged or stored. Reports that would be the same stay."""
+        book = self.book(run)
+        earlier = {r.student.id: r for r in previous.records} if previous and previous.marking == run.marking else {}
+        same = {report_path(record.student.id) for record in run.records if earlier.get(record.student.id) == record}
+        standing = same & _standing(book, output.previous(), output)
+        due = [record for record in run.records if report_path(record.student.id) not in standing]
+
+        def failed(record: Record, cause: str = DIED) -> Record:
+            record = structs.replace(record, result=Result("grader_error", printable(cause)))
+            self._write(record, output, staged)
+            return record
+
+        def write(record: Record) -> Record | None:
+            try:
+                self._write(record, output, staged)
+            except Exception as error:
+                return failed(record, f"Its report could not be written: {type(error).__name__}: {error}")
+            return None
+
+        with closing(spread(write, due, jobs, failed)) as written:
+            for done, failure in enumerate(written, 1):
+                if failure:
+                    records = [failure if r.student == failure.student else r for r in run.records]
+                    book = self.book(run := structs.replace(run, records=records))
+                progress("reports", done, len(due))
+        (staged / RUN).write_bytes(encode_run(run))
+        self._write_class(book, run, staged)
+        output.publish(staged, keep=stored_names(run) | standing)
         return book
 
     def refresh(self, run: Run, output: Output) -> Gradebook:
@@ -57,41 +85,27 @@ class Reporter:
         """
         with output.staging() as staged:
             run = read_run(output.folder) or run
-            before, present, book = output.previous(), output.names(), self.write_class(run, staged)
-            known = {entry.id: entry for entry in before.students} if before else {}
-            keep = present if before == book else {RUN, *stored_names(run)}
-            for record, entry in zip(run.records, book.students, strict=True):
-                name = report_path(entry.id)
-                if known.get(entry.id) == entry and name in present:
-                    keep.add(name)
-                else:
-                    (staged / name).write_bytes(self.report(record, stored_program(output.folder, record)))
-            output.publish(staged, keep)
+            book, before = self.book(run), output.previous()
+            standing = _standing(book, before, output)
+            for record in run.records:
+                if report_path(record.student.id) not in standing:
+                    self._write(record, output, staged)
+            self._write_class(book, run, staged)
+            output.publish(staged, output.names() if before == book else {RUN, *stored_names(run), *standing})
         return book
 
+    def _write(self, record: Record, output: Output, staged: Path) -> None:
+        program = stored_program(staged, record) or stored_program(output.folder, record)
+        (staged / report_path(record.student.id)).write_bytes(self.report(record, program))
 
-def basis(course: Course, reference: Reference, term: str, roster: str | None, decisions: Decisions) -> str:
-    """Changes whenever records made before would no longer be the ones that a batch makes."""
-    sheet = reference.sheet
-    decided = sorted(repr(item) for item in decisions.current.items() if isinstance(item[1], NEED_REGRADE))
-    parts = [(exercise.name, exercise.points) for exercise in sheet.exercises] + [(p.name, 0) for p in sheet.written]
-    listed = Path(roster).read_bytes() if roster and Path(roster).is_file() else None
-    return digest(course.deadline(sheet.name, term), course.settings.staff, listed, parts, *decided)
+    def _write_class(self, book: Gradebook, run: Run, staged: Path) -> None:
+        sheet = self.reference.sheet
+        contents = [class_page(sheet, book, run.records).encode(), grades_csv(sheet, book), results_json(book)]
+        for name, content in zip(CLASS_FILES, contents, strict=True):
+            (staged / name).write_bytes(content)
 
 
-def sources(course: Course, reference: Reference, inbox: Path) -> str:
-    """Changes with any file that a batch reads. It walks the inbox, so it is asked once for each command."""
-
-    def stamps(path: Path) -> Iterator[tuple[str, int, int]]:
-        with suppress(OSError):
-            children = sorted(path.iterdir()) if path.is_dir() and not path.is_symlink() else None
-            if path != inbox and is_clutter(path.name, [child.name for child in children or ()]):
-                return
-            if children is None:
-                yield str(path), (found := path.lstat()).st_size, found.st_mtime_ns
-            for child in children or ():
-                yield from stamps(child)
-
-    sheet, code = reference.sheet, [path.read_bytes() for path in sorted(reference.folder.glob("*.py"))]
-    settings = course.secret_seed(sheet.name), sheet.limits, sheet.packages
-    return digest(*stamps(inbox), *stamps(reference.folder / "data"), *code, *settings)
+def _standing(book: Gradebook, before: Gradebook | None, output: Output) -> set[str]:
+    """The reports that are there, and whose entries are as they were."""
+    known = {entry.id: entry for entry in before.students} if before else {}
+    return {report_path(entry.id) for entry in book.students if known.get(entry.id) == entry} & output.names()

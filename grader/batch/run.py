@@ -3,16 +3,17 @@
 import functools
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from msgspec import structs
 
+from grader.batch.freshness import basis, sources
 from grader.batch.grading import Grading, Marks
 from grader.batch.jobs import Job, find_roster
-from grader.batch.reporting import CLASS_FILES, Reporter, basis, sources
+from grader.batch.reporting import CLASS_FILES, Progress, Reporter
 from grader.course import Course
 from grader.gradebook.entries import Entry, Gradebook, report_path
 from grader.gradebook.output import Output
@@ -22,11 +23,8 @@ from grader.gradebook.records import (
     Options,
     Record,
     Run,
-    encode_run,
     read_run,
     stored_name,
-    stored_names,
-    stored_program,
     student_files,
 )
 from grader.intake.ids import is_anonymous
@@ -34,14 +32,14 @@ from grader.intake.inbox import Intake, Rules, read_inbox
 from grader.intake.submission import MAX_MEGABYTES, Submission
 from grader.key import build_key
 from grader.marking import cache
-from grader.marking.cluster import Cluster, cluster
+from grader.marking.cluster import cluster
 from grader.marking.confined import confined_marker
 from grader.marks.decisions import Decisions, Mailed, RosterFile
 from grader.marks.identities import handed_over, pinned, pins
 from grader.marks.store import Store
 from grader.refusal import Refusal
+from grader.result import Result
 from grader.sandbox.launch import Launcher
-from grader.sandbox.parallel import spread
 from grader.sheet.loading import load_reference
 from grader.sheet.reference import Reference
 from grader.submission.program import stem
@@ -74,7 +72,7 @@ class Change:
     was_mailed: bool
 
 
-def grade_inbox(batch: Batch, job: Job, progress: Callable[[int, int], None]) -> tuple[Gradebook, list[Change]]:
+def grade_inbox(batch: Batch, job: Job, progress: Progress) -> tuple[Gradebook, list[Change]]:
     course = batch.course
     reference = load_reference(course.sheet_folder(job.sheet))
     output = Output(job.out, job.sheet, course.term(job.inbox))
@@ -83,52 +81,59 @@ def grade_inbox(batch: Batch, job: Job, progress: Callable[[int, int], None]) ->
     options = _with_roster(batch, job, previous, store)
     found = sources(course, reference, job.inbox)
     with _intake(course, reference, job, options, store, previous) as (intake, decisions, scratch):
-        submissions = [s for s in intake.submissions if batch.student in (None, s.student.id)]
-        if (
-            not submissions
-            if batch.student
-            else all(file.outcome == "ignored" and not file.key for file in intake.files)
-        ):
-            whose = f" of a student with the id {batch.student!r}" if batch.student else ""
-            raise NothingToGrade(f"{job.inbox} holds no submission{whose}.")
+        submissions = _chosen(intake, job, batch.student)
         output.check([report_path(s.student.id) for s in submissions])
-        kept = [r for r in previous.records if r.student.id != batch.student] if previous and batch.student else []
-        reporter, before = Reporter(reference, decisions), output.previous()
         with _marker(batch, reference, options, [job.inbox, job.out, scratch]) as marker, output.staging() as staged:
             marking = cache.basis(marker.key, reference.folder, marker.tier, options.run_all)
-            grading = Grading(
-                marker,
-                cache.Cache(job.out / cache.FOLDER, marking),
-                reporter,
-                staged,
-                {named.student.id: named.identity for named in intake.names},
-                _standing(previous, before, output) if previous and previous.marking == marking else {},
-            )
-            records, standing = _grade_all(grading, submissions, batch.jobs, progress)
-            for old in kept:
-                (staged / report_path(old.student.id)).write_bytes(reporter.report(old, stored_program(job.out, old)))
+            grading = Grading(marker, cache.Cache(job.out / cache.FOLDER, marking), reference.folder, decisions)
             run = Run(
                 FORMAT,
                 job.sheet,
                 output.term,
                 str(job.inbox),
                 options,
-                previous.basis
-                if previous and kept
-                else basis(course, reference, output.term, options.roster, decisions),
-                "none" if previous and kept and previous.confinement == "none" else marker.tier,
-                sorted([*kept, *records], key=lambda made: (made.student.id.casefold(), made.student.id)),
+                basis(course, reference, output.term, options.roster, decisions),
+                marker.tier,
+                _grade_all(grading, submissions, intake, batch.jobs, progress),
                 intake.unassigned,
                 intake.files,
                 marking,
-                previous.sources if previous and kept else found,
+                found,
             )
+            if batch.student and previous:
+                run = _beside_the_others(run, previous, batch.student)
+            before = output.previous()
             _store(run, intake, output, staged)
-            book = reporter.write_class(run, staged)
-            output.publish(staged, keep=stored_names(run) | standing)
+            book = Reporter(reference, decisions).publish(run, previous, output, staged, batch.jobs, progress)
             if not batch.student:
                 grading.cache.keep_only(set(map(grading.cache_name, submissions)))
     return book, _changes(before, book, decisions)
+
+
+def _chosen(intake: Intake, job: Job, student: str | None) -> list[Submission]:
+    submissions = [s for s in intake.submissions if student in (None, s.student.id)]
+    if student and not submissions:
+        raise NothingToGrade(f"{job.inbox} holds no submission of a student with the id {student!r}.")
+    if not student and all(file.outcome == "ignored" and not file.key for file in intake.files):
+        raise NothingToGrade(f"{job.inbox} holds no submission.")
+    return submissions
+
+
+def _beside_the_others(run: Run, previous: Run, student: str) -> Run:
+    """The run is only as recent, and as well confined, as the records that it keeps."""
+    if not (kept := [record for record in previous.records if record.student.id != student]):
+        return run
+    return structs.replace(
+        run,
+        basis=previous.basis,
+        sources=previous.sources,
+        confinement="none" if previous.confinement == "none" else run.confinement,
+        records=_in_order([*kept, *run.records]),
+    )
+
+
+def _in_order(records: list[Record]) -> list[Record]:
+    return sorted(records, key=lambda record: (record.student.id.casefold(), record.student.id))
 
 
 def _with_roster(batch: Batch, job: Job, previous: Run | None, store: Store) -> Options:
@@ -181,32 +186,23 @@ def _marker(batch: Batch, reference: Reference, options: Options, private: list[
         yield confined_marker(key, batch.launcher, batch.course, private, options.sandbox, options.run_all)
 
 
-def _standing(previous: Run, before: Gradebook | None, output: Output) -> dict[str, tuple[Record, Entry]]:
-    present = output.names()
-    entries = {entry.id: entry for entry in before.students if entry.report in present} if before else {}
-    return {r.student.id: (r, entries[r.student.id]) for r in previous.records if r.student.id in entries}
-
-
 def _grade_all(
-    grading: Grading, submissions: list[Submission], jobs: int, progress: Callable[[int, int], None]
-) -> tuple[list[Record], set[str]]:
-    """Every record, and the reports that stay as they are."""
-    records = list(filter(None, map(grading.unchanged, submissions)))
-    standing = {report_path(record.student.id) for record in records}
-    waiting = [submission for submission in submissions if report_path(submission.student.id) not in standing]
-    # With twice as many under way as a cluster has places, no worker waits for a report to be written.
-    slots = 2 * grading.marker.slots if isinstance(grading.marker, Cluster) else 0
-    with closing(spread(grading.grade, waiting, slots or jobs, grading.lost, threads=bool(slots))) as graded:
-        for record in graded:
-            records.append(record)
-            progress(len(records), len(submissions))
-    return records, standing
+    grading: Grading, submissions: list[Submission], intake: Intake, jobs: int, progress: Progress
+) -> list[Record]:
+    results: dict[str, Result] = {}
+    with closing(grading.results(submissions, jobs)) as known:
+        for id, result in known:
+            results[id] = result
+            progress("marking", len(results), len(submissions))
+    identities = {named.student.id: named.identity for named in intake.names}
+    return _in_order(
+        [Record(s.student, s.receipt, results[s.student.id], identities[s.student.id]) for s in submissions]
+    )
 
 
 def _store(run: Run, intake: Intake, output: Output, staged: Path) -> None:
-    """Keeps the records, and a copy of each file that a TA may want to see while marking."""
+    """Keeps a copy of each file that a TA may want to see while marking."""
     (staged / RUN).parent.mkdir()
-    (staged / RUN).write_bytes(encode_run(run))
     for name, digest in student_files(run):
         megabytes = MAX_MEGABYTES if stem(name) is not None or is_document(name) else _STORED_DATA_MEGABYTES
         source, copy = intake.contents.get(digest), stored_name(digest)

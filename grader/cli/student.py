@@ -102,7 +102,9 @@ def _report(handout: "Handout", work: "Work", result: "Result", html: Path | Non
         from grader.feedback.pages import student_report
 
         try:
-            write_whole(html, student_report(handout.key.sheet, entry, result, work, is_self_check=True).encode())
+            write_whole(
+                html, student_report(handout.key.sheet, entry, result, work.program, is_self_check=True).encode()
+            )
         except OSError as error:
             raise Refusal(f"Cannot write {html}: {error.strerror}. Choose another place.") from None
         say(f"Report: {html}", error=json)

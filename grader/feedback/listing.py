@@ -7,7 +7,8 @@ from typing import Any
 from markupsafe import Markup
 from nbconvert.filters.ansi import strip_ansi
 
-from grader.feedback.prose import highlighted, markdown, verbatim
+from grader.feedback.code import highlighted
+from grader.feedback.prose import markdown, verbatim
 from grader.submission.program import Cell, Program
 from grader.text import clip, printable
 

@@ -1,4 +1,4 @@
-"""Fills the templates."""
+"""Fills the templates. Only a student's report needs nbconvert, which is slow to import."""
 
 import base64
 import hashlib
@@ -9,18 +9,18 @@ from functools import cache
 from importlib.resources import files
 
 from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
+from markupsafe import Markup
 from platformdirs import user_cache_path
 
 from grader.feedback.chart import chart
-from grader.feedback.listing import list_program
+from grader.feedback.code import highlighted, with_code
 from grader.feedback.overview import overview
-from grader.feedback.prose import highlighted, markdown, with_code
 from grader.feedback.wording import VERDICTS
 from grader.gradebook.entries import Entry, Gradebook
 from grader.gradebook.records import Record
 from grader.result import Result
 from grader.sheet.outline import Sheet
-from grader.submission.work import Work
+from grader.submission.program import Program
 
 
 def _compiled_templates() -> FileSystemBytecodeCache | None:
@@ -29,6 +29,12 @@ def _compiled_templates() -> FileSystemBytecodeCache | None:
         folder.mkdir(parents=True, exist_ok=True)
         return FileSystemBytecodeCache(str(folder)) if os.access(folder, os.W_OK) else None
     return None
+
+
+def _markdown(text: str) -> Markup:
+    from grader.feedback.prose import markdown
+
+    return markdown(text)
 
 
 @cache
@@ -46,7 +52,7 @@ def templates() -> Environment:
         "anchor": lambda source: f"at-{hashlib.sha256(source.encode()).hexdigest()[:8]}",
         "chart": chart,
         "highlighted": highlighted,
-        "markdown": markdown,
+        "markdown": _markdown,
         "points": lambda points: "–" if points is None else f"{round(points, 2):g}",
         "with_code": with_code,
     }
@@ -54,8 +60,20 @@ def templates() -> Environment:
     return environment
 
 
-def student_report(sheet: Sheet, entry: Entry, result: Result, work: Work | None, is_self_check: bool = False) -> str:
-    listing = list_program(work.program) if work and work.program else None
+def prepare_reports(sheet: Sheet) -> None:
+    """Does what every report needs, so that forks made afterwards need not."""
+    templates().get_template("student.html")
+    for question in sheet.questions:
+        for statement in [question.statement, *(part.statement for part in question.parts)]:
+            _markdown(statement)
+
+
+def student_report(
+    sheet: Sheet, entry: Entry, result: Result, program: Program | None, is_self_check: bool = False
+) -> str:
+    from grader.feedback.listing import list_program
+
+    listing = list_program(program) if program else None
     return (
         templates()
         .get_template("student.html")

@@ -1,10 +1,7 @@
-"""Markdown with mathematics, and code, as HTML that is safe whoever wrote it."""
+"""Markdown with mathematics, as HTML that is safe whoever wrote it."""
 
-import keyword
 import re
-import tokenize
 from functools import lru_cache
-from html import escape as html_escape
 from typing import Any
 
 import nh3
@@ -26,13 +23,6 @@ _SPACING = {
     r'<mo( stretchy="false">&#x0007C;)': r'<mo lspace="0" rspace="0"\1',
 }
 _EMBEDDED_IMAGE = re.compile(r"data:image/(png|jpeg|gif|webp);base64,")
-# Each group is a class of the style sheet. Unlike a lexer's rules, one pattern takes no time worth counting.
-_TOKEN = re.compile(
-    r"(?P<c>#.*)"
-    r"|(?P<s>(?P<quote>\"{3}|'{3})(?s:\\.|.)*?(?:(?P=quote)|\Z)|(?P<mark>[\"'])(?:\\.|.)*?(?:(?P=mark)|$))"
-    rf"|\b(?=\w)(?:(?P<k>{'|'.join(keyword.kwlist)})\b|(?=\d)(?P<n>{tokenize.Number})|(?<=def )(?P<f>\w+))",
-    re.MULTILINE,
-)
 
 
 class _Renderer(IPythonRenderer):
@@ -93,23 +83,6 @@ def verbatim(text: str) -> Markup:
 
 
 _cached_markdown = lru_cache(maxsize=512)(_markdown)
-
-
-def highlighted(code: str, first: int = 1) -> Markup:
-    """With line numbers, which start at `first`."""
-
-    def styled(token: re.Match[str]) -> str:
-        start = f"<i class={token.lastgroup}>"
-        return start + token[0].replace("\n", f"</i>\n{start}") + "</i>"
-
-    numbered = enumerate(_TOKEN.sub(styled, html_escape(code, quote=False)).split("\n"), first)
-    body = "".join([f"<b>{number}</b>{line}\n" for number, line in numbered])
-    return Markup(f'<pre class="code">{body}</pre>')
-
-
-def with_code(message: str) -> Markup:
-    """A message, with what stands between backticks set as code."""
-    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(message))))
 
 
 @lru_cache(maxsize=2048)

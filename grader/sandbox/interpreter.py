@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 import psutil
 
-from grader.worker.lifetime import live
+from grader.worker.lifetime import live, settle
 from grader.worker.plan import Plan
 
 
@@ -38,4 +38,5 @@ if __name__ == "__main__":
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     # Unlike a `Thread`, this does not count as one of the student's, which would rule out forking.
     _thread.start_new_thread(_end_with_harness, (lifeline,))
-    live(link, plan, Path(sys.argv[2]))
+    settle(plan, scratch := Path(sys.argv[2]))
+    live(link, plan, scratch)

@@ -17,7 +17,7 @@ import psutil
 
 from grader.confinement import landlock, libc, namespaces, syscalls
 from grader.sandbox.scratch import MAX_FILES, remove
-from grader.worker.lifetime import live
+from grader.worker.lifetime import live, settle
 from grader.worker.plan import Plan
 from grader.worker.resources import use_private_semaphores
 
@@ -31,6 +31,7 @@ def keep(plan: Plan, root: Path, orders: socket.socket) -> NoReturn:
         libc.prctl(libc.PR_SET_CHILD_SUBREAPER, 1)
         if plan.tier != "none":
             use_private_semaphores()
+        settle(plan, scratch)
         keeper = Keeper(plan, scratch)
         orders.send(b"%d %s" % (keeper.process.pid, bytes(scratch)))
         while keeper.is_clean and (ends := socket.recv_fds(orders, 1, 2)[1]):

@@ -81,7 +81,8 @@ def font_cache() -> Path:
 def environment(home: Path, fonts: Path) -> dict[str, str]:
     """Nothing of the user's, apart from what Python needs in order to start and to compute correctly."""
     needed = ["SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"]
-    search = [entry for entry in sys.path[1:] if Path(entry).is_absolute()]
+    # The first entry is the script's or the current folder, unless Python was started with -P.
+    search = [entry for entry in sys.path[0 if sys.flags.safe_path else 1 :] if Path(entry).is_absolute()]
     return {
         **{name: os.environ[name] for name in needed if name in os.environ},
         **ONE_THREAD,

@@ -25,18 +25,24 @@ def cores() -> int:
 
 
 def spread(
-    work: Callable[[T], R], items: Sequence[T], jobs: int, lost: Callable[[T], R], threads: bool = False
+    work: Callable[[T], R],
+    items: Sequence[T],
+    jobs: int,
+    lost: Callable[[T], R],
+    threads: bool = False,
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> Generator[R, None, None]:
-    """Results as they finish. An item that kills its worker gets `lost(item)` instead."""
+    """Results as they finish. An item that kills its worker gets `lost(item)` instead.
+
+    `meanwhile` runs here as soon as the workers have begun.
+    """
     waiting = dict.fromkeys(range(len(items)))
-    suspects = 0
+    suspects, forks = 0, can_fork() and not threads
     while waiting:
         # After a loss, the items that may have been under way run one by one, which finds the culprit.
         batch = list(waiting)[: 1 if suspects else None]
         try:
-            with closing(
-                _run(lambda n: work(items[n]), batch, min(jobs, len(batch)), can_fork() and not threads)
-            ) as results:
+            with closing(_run(lambda n: work(items[n]), batch, jobs, forks, meanwhile)) as results:
                 for n, result in results:
                     del waiting[n]
                     yield result
@@ -49,9 +55,12 @@ def spread(
         suspects = max(suspects - 1, 0)
 
 
-def _run(task: Callable[[int], R], numbers: list[int], jobs: int, forks: bool) -> Generator[tuple[int, R], None, None]:
+def _run(
+    task: Callable[[int], R], numbers: list[int], jobs: int, forks: bool, meanwhile: Callable[[], None]
+) -> Generator[tuple[int, R], None, None]:
     """Threads are enough where each item starts an interpreter, or waits for another machine."""
     pool: Executor
+    jobs = min(jobs, len(numbers))
     others = set(multiprocessing.active_children())
     if forks:
         gc.freeze()
@@ -60,6 +69,7 @@ def _run(task: Callable[[int], R], numbers: list[int], jobs: int, forks: bool) -
         pool = ThreadPoolExecutor(jobs)
     try:
         futures = {pool.submit(_do if forks else task, n): n for n in numbers}
+        meanwhile()
         for future in as_completed(futures):
             yield futures.pop(future), future.result()
     finally:

@@ -25,19 +25,32 @@ FROM_HARNESS: msgspec.msgpack.Decoder[ToWorker] = msgspec.msgpack.Decoder(ToWork
 _RENEWED = 117
 
 
+def settle(plan: Plan, scratch: Path) -> None:
+    """The part of the set-up that a process can do once for all the submissions that are forks of it."""
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for stream in (0, 1, 2):
+        os.dup2(nowhere, stream)
+    tempfile.tempdir = str(scratch / "tmp")
+    os.environ.update(HOME=str(scratch), USERPROFILE=str(scratch), MPLCONFIGDIR=str(scratch / "matplotlib"))
+    os.environ.update(dict.fromkeys(["TMPDIR", "TEMP", "TMP"], tempfile.tempdir))
+    private_paths()
+    sys.dont_write_bytecode = True
+    if plan.forks:
+        multiprocessing.set_start_method("fork", force=True)
+    supervision.prepare()
+
+
 def live(link: socket.socket, plan: Plan, scratch: Path, confine: Callable[[], None] = lambda: None) -> NoReturn:
     channel = Channel(link, FROM_HARNESS)
     set_hard_limits(plan.most_memory_mb, plan.limits.scratch_mb)
     confine()
-    _move_in(scratch)
+    (scratch / "tmp").mkdir()
     channel.send(Ready(renewable=False))
     try:
         loader, request = _unpack_submission(channel, plan, scratch / "submission")
-        if plan.forks:
-            multiprocessing.set_start_method("fork", force=True)
         if plan.rehearse_packages is not None:
             rehearsal.rehearse(plan.rehearse_packages, plan.readable, scratch)
-        supervision.prepare()
+        supervision.reset()
         limit_memory(plan.limits.memory_mb)
         channel.send(loaded := loader.load(plan.preload))
         if not isinstance(loaded, Loaded):
@@ -51,18 +64,6 @@ def live(link: socket.socket, plan: Plan, scratch: Path, confine: Callable[[], N
         os._exit(_RENEWED)
     finally:
         os._exit(1)
-
-
-def _move_in(scratch: Path) -> None:
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    for stream in (0, 1, 2):
-        os.dup2(nowhere, stream)
-    (scratch / "tmp").mkdir()
-    tempfile.tempdir = str(scratch / "tmp")
-    os.environ.update(HOME=str(scratch), USERPROFILE=str(scratch), MPLCONFIGDIR=str(scratch / "matplotlib"))
-    os.environ.update(dict.fromkeys(["TMPDIR", "TEMP", "TMP"], tempfile.tempdir))
-    private_paths()
-    sys.dont_write_bytecode = True
 
 
 def _unpack_submission(channel: Channel[ToWorker], plan: Plan, root: Path) -> tuple[Loader, Load]:

@@ -74,7 +74,7 @@ class Supervised:
 
 
 def prepare() -> None:
-    """Once in each process, before any student code."""
+    """Once, before any student code."""
     if sys.platform != "win32":
         signal.signal(signal.SIGXCPU, _interrupt)
     # Every NumPy generator that is made without a seed asks this function for one.
@@ -87,7 +87,6 @@ def prepare() -> None:
     )
     # A thread left spinning would otherwise hold up every call by 5 ms.
     sys.setswitchinterval(2e-4)
-    reset()
 
 
 def reset() -> None:
