@@ -10,6 +10,7 @@ import argparse
 import compileall
 import json
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -26,6 +27,7 @@ from benchmarks.classes import COURSES, ROOT, Class, generate
 from grader.marking.trial import judge
 from grader.sandbox.parallel import cores
 from grader.sheet.probing import Trusted
+from tests.post import eml
 
 GRADE = str(Path(sys.executable).with_name("grade"))
 PEERS = user_cache_path("sheet-grader") / "peers"
@@ -106,10 +108,21 @@ def light(folder: Path, seed: int) -> None:
     own = shutil.copy(bench.inbox / "s0000.ipynb", bench.folder / "student_template" / "light")
     check = min(_seconds([GRADE, own]) for _ in range(3))
     print(f"  self-check {check:.2f} s; nbgrader validate {validate:.2f} s, {validate / check:.1f} times as long")
-    late = generate("light", 1, seed + 1).write(bench.folder / "late") / "s0000.ipynb"
-    late.rename(bench.inbox / "late.ipynb")
-    again = bench.batch(cold=False)
-    print(f"  regrade with one more: {again:.2f} s, {ours * 0.3 / again:.1f} times as fast as the full run")
+
+
+def regrade(folder: Path, seed: int) -> None:
+    """The class comes by mail, and three more mails come late, one at a time."""
+    bench = Bench(folder, "light", 303, seed)
+    mails = {}
+    for path in sorted(bench.inbox.iterdir()):
+        mails[path.with_suffix(".eml")] = eml(f"{path.stem}@example.edu", {path.name: path.read_bytes()})
+        path.unlink()
+    times = []
+    for number, (path, mail) in enumerate(mails.items(), 1):
+        path.write_bytes(mail)
+        times += [bench.batch(cold=False)] if number >= 300 else []
+    full, again = times[0], statistics.median(times[1:])
+    print(f"300 mails: {full:.1f} s; again with one more: {again:.2f} s, which is {full / again:.1f} times as fast")
 
 
 def realistic(folder: Path, seed: int) -> None:
@@ -155,7 +168,7 @@ def _harness_mb(batch: psutil.Process) -> float:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (light, realistic, sheet2, confinement, scale)}
+    parts = {part.__name__: part for part in (light, regrade, realistic, sheet2, confinement, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}; default: all")
     parser.add_argument("--seed", type=int, default=0, help="draws other classes")

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import Struct, field, msgpack
 
 from grader.protocol.messages import Definition, Error, Place, Problem
 
@@ -77,3 +77,11 @@ class Result(Struct, frozen=True):
     skipped: tuple[Place, ...] = ()
     notes: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Between the harness's own processes, MessagePack is several times as fast as a pickle of each part."""
+        return decode_result, (msgpack.encode(self),)
+
+
+def decode_result(content: bytes) -> Result:
+    return msgpack.decode(content, type=Result)

@@ -1,5 +1,6 @@
 """Digests that tell whether a run's records are still the ones that a batch would make."""
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -22,13 +23,13 @@ def basis(course: Course, reference: Reference, term: str, roster: str | None, d
 def sources(course: Course, reference: Reference, inbox: Path) -> str:
     """Changes with any file that a batch reads. It walks the inbox, so it is asked once for each command."""
 
-    def stamps(path: Path) -> Iterator[tuple[str, int, int]]:
+    def stamps(path: Path) -> Iterator[tuple[bytes, int, int]]:
         with suppress(OSError):
-            children = sorted(path.iterdir()) if path.is_dir() and not path.is_symlink() else None
+            children = sorted(path.iterdir(), key=os.fsencode) if path.is_dir() and not path.is_symlink() else None
             if path != inbox and is_clutter(path.name, [child.name for child in children or ()]):
                 return
             if children is None:
-                yield str(path), (found := path.lstat()).st_size, found.st_mtime_ns
+                yield os.fsencode(path), (found := path.lstat()).st_size, found.st_mtime_ns
             for child in children or ():
                 yield from stamps(child)
 

@@ -10,12 +10,15 @@ from pathlib import Path
 
 from msgspec import structs
 
+from grader.batch.changes import Change, changes
 from grader.batch.freshness import basis, sources
 from grader.batch.grading import Grading, Marks
-from grader.batch.jobs import Job, find_roster
+from grader.batch.jobs import Job
 from grader.batch.reporting import CLASS_FILES, Progress, Reporter
+from grader.batch.taking_in import keep_ids, roster_for, rules_for, take_in
 from grader.course import Course
-from grader.gradebook.entries import Entry, Gradebook, report_path
+from grader.feedback.pages import prepare_reports
+from grader.gradebook.entries import Gradebook, report_path
 from grader.gradebook.output import Output
 from grader.gradebook.records import (
     FORMAT,
@@ -27,16 +30,12 @@ from grader.gradebook.records import (
     stored_name,
     student_files,
 )
-from grader.intake.ids import is_anonymous
-from grader.intake.inbox import Intake, Rules, read_inbox
+from grader.intake.inbox import Intake
 from grader.intake.submission import MAX_MEGABYTES, Submission
-from grader.key import build_key
+from grader.key import Key, build_key
 from grader.marking import cache
 from grader.marking.cluster import cluster
 from grader.marking.confined import confined_marker
-from grader.marks.decisions import Decisions, Mailed, RosterFile
-from grader.marks.identities import handed_over, pinned, pins
-from grader.marks.store import Store
 from grader.refusal import Refusal
 from grader.result import Result
 from grader.sandbox.launch import Launcher
@@ -64,26 +63,28 @@ class Batch:
     scheduler: str | None = None
 
 
-@dataclass(frozen=True)
-class Change:
-    id: str
-    before: float | None
-    after: float | None
-    was_mailed: bool
-
-
 def grade_inbox(batch: Batch, job: Job, progress: Progress) -> tuple[Gradebook, list[Change]]:
     course = batch.course
     reference = load_reference(course.sheet_folder(job.sheet))
     output = Output(job.out, job.sheet, course.term(job.inbox))
     output.check(CLASS_FILES)
     store, previous = course.store(job.sheet, output.term), read_run(job.out)
-    options = _with_roster(batch, job, previous, store)
+    options = structs.replace(batch.options, roster=roster_for(course, job, batch.options.roster, previous, store))
+    rules = rules_for(course, reference.sheet, options.roster, previous, store)
     found = sources(course, reference, job.inbox)
-    with _intake(course, reference, job, options, store, previous) as (intake, decisions, scratch):
+    key = functools.cache(lambda: _key(course, reference, options))
+
+    def meanwhile() -> None:
+        key()
+        if previous:  # There may be too little to mark for this to be done then.
+            prepare_reports(reference.sheet)
+
+    with tempfile.TemporaryDirectory(prefix="grader-inbox-") as scratch:
+        intake = take_in(job.inbox, rules, Path(scratch), meanwhile)
+        decisions = keep_ids(intake, rules, store)
         submissions = _chosen(intake, job, batch.student)
         output.check([report_path(s.student.id) for s in submissions])
-        with _marker(batch, reference, options, [job.inbox, job.out, scratch]) as marker, output.staging() as staged:
+        with _marker(batch, key(), [job.inbox, job.out, Path(scratch)]) as marker, output.staging() as staged:
             marking = cache.basis(marker.key, reference.folder, marker.tier, options.run_all)
             grading = Grading(marker, cache.Cache(job.out / cache.FOLDER, marking), reference.folder, decisions)
             run = Run(
@@ -107,7 +108,7 @@ def grade_inbox(batch: Batch, job: Job, progress: Progress) -> tuple[Gradebook, 
             book = Reporter(reference, decisions).publish(run, previous, output, staged, batch.jobs, progress)
             if not batch.student:
                 grading.cache.keep_only(set(map(grading.cache_name, submissions)))
-    return book, _changes(before, book, decisions)
+    return book, changes(before, book, decisions)
 
 
 def _chosen(intake: Intake, job: Job, student: str | None) -> list[Submission]:
@@ -136,49 +137,14 @@ def _in_order(records: list[Record]) -> list[Record]:
     return sorted(records, key=lambda record: (record.student.id.casefold(), record.student.id))
 
 
-def _with_roster(batch: Batch, job: Job, previous: Run | None, store: Store) -> Options:
-    """A roster that was named once holds for later runs, and is never dropped unasked."""
-    noted = store.read().get(RosterFile)
-    last = previous.options.roster if previous and previous.inbox == str(job.inbox) else None
-    still_there = last if last and Path(last).exists() else None
-    roster = batch.options.roster or still_there or find_roster(batch.course, job)
-    if not roster and (roster := last or (noted.path if noted else None)) and not Path(roster).exists():
-        raise Refusal(f"{job.sheet} was graded with the roster {roster}, which is gone. Name it with --roster.")
-    return structs.replace(batch.options, roster=str(Path(roster).resolve()) if roster else None)
+def _key(course: Course, reference: Reference, options: Options) -> Key:
+    key = build_key(reference, course.secret_seed(reference.sheet.name))
+    return replace(key, sheet=reference.sheet.with_timeout(options.timeout)) if options.timeout else key
 
 
 @contextmanager
-def _intake(
-    course: Course, reference: Reference, job: Job, options: Options, store: Store, previous: Run | None
-) -> Iterator[tuple[Intake, Decisions, Path]]:
-    @functools.cache
-    def other_sheets() -> dict[str, set[str]]:
-        found = {}
-        for name in set(course.sheets) - {job.sheet}:
-            with suppress(Refusal):
-                found[name] = {part.name for part in load_reference(course.sheet_folder(name)).sheet.exercises}
-        return found
-
-    decisions = store.read()
-    seen = {r.student.id: r.identity for r in previous.records if r.receipt.files} if previous else {}
-    known = {id: identity for id, identity in seen.items() if not is_anonymous(identity)} | pinned(decisions)
-    roster, deadline = Path(options.roster) if options.roster else None, course.deadline(job.sheet, store.term)
-    rules = Rules(reference.sheet, deadline, roster, course.settings.staff, decisions, known, other_sheets)
-    with tempfile.TemporaryDirectory(prefix="grader-inbox-") as scratch:
-        intake = read_inbox(job.inbox, rules, Path(scratch))
-        if pinned(decisions):
-            heirs = {former: named.student.id for named in intake.names for former in named.former}
-            identities = {named.student.id: named.identity for named in intake.names}
-            store.write({**handed_over(heirs, decisions), **pins(identities, options.roster, decisions)})
-            decisions = store.read()
-        yield intake, decisions, Path(scratch)
-
-
-@contextmanager
-def _marker(batch: Batch, reference: Reference, options: Options, private: list[Path]) -> Iterator[Marks]:
-    key = build_key(reference, batch.course.secret_seed(reference.sheet.name))
-    if options.timeout:
-        key = replace(key, sheet=reference.sheet.with_timeout(options.timeout))
+def _marker(batch: Batch, key: Key, private: list[Path]) -> Iterator[Marks]:
+    options = batch.options
     if batch.scheduler:
         with cluster(batch.scheduler, key, batch.course, options.timeout, options.sandbox, options.run_all) as workers:
             yield workers
@@ -194,7 +160,7 @@ def _grade_all(
         for id, result in known:
             results[id] = result
             progress("marking", len(results), len(submissions))
-    identities = {named.student.id: named.identity for named in intake.names}
+    identities = intake.identities
     return _in_order(
         [Record(s.student, s.receipt, results[s.student.id], identities[s.student.id]) for s in submissions]
     )
@@ -209,18 +175,3 @@ def _store(run: Run, intake: Intake, output: Output, staged: Path) -> None:
         with suppress(FileNotFoundError, PermissionError):
             if source and not (output.folder / copy).exists() and source.stat().st_size <= megabytes * 2**20:
                 shutil.copyfile(source, staged / copy)
-
-
-def _changes(before: Gradebook | None, book: Gradebook, decisions: Decisions) -> list[Change]:
-    """Against the last run, or, if its reports are gone, against what was mailed."""
-
-    def marks(entry: Entry | None) -> object:
-        return entry and (entry.score, {name: mark.score for name, mark in entry.exercises.items()})
-
-    mailed = {place.student: mail.score for place, mail in decisions.every(Mailed).items()}
-    now = {entry.id: entry for entry in book.students}
-    if before:
-        old = {entry.id: entry.score for entry in before.students if marks(entry) != marks(now.get(entry.id))}
-    else:
-        old = {id: score for id, score in mailed.items() if id in now and now[id].score != score}
-    return [Change(id, score, now[id].score if id in now else None, id in mailed) for id, score in old.items()]

@@ -14,7 +14,7 @@ from grader.refusal import Refusal
 from grader.text import clip, count
 
 if TYPE_CHECKING:
-    from grader.batch.run import Change
+    from grader.batch.changes import Change
     from grader.gradebook.entries import Gradebook
 
 _MOST_LISTED = 10

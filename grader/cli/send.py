@@ -62,7 +62,7 @@ def send(
 
     from grader.batch.graded import require_final
     from grader.intake.names import ADDRESS
-    from grader.mailing.letters import compose, letters, total
+    from grader.mailing.letters import choose, draft, letters, total
 
     if yes and drafts:
         raise Refusal("--yes sends the mails and --drafts only writes them. Choose one.")
@@ -74,12 +74,11 @@ def send(
         raise Refusal(f"“{sender}” is not an email address. Correct --sender.")
     book, seen = graded.publish(), graded.store.read()
     listed = [letter for letter in letters(graded.run, book, seen) if not student or letter.entry.id in student]
-    wanted = ("new", "changed") if changed else ("new",)
-    due = [one for one in listed if one.state in wanted or (one.can_go and one.entry.id in again)]
-    for letter in listed:
-        if letter not in due and letter.state != "sent":
+    due, others = choose(listed, changed, again)
+    for letter in others:
+        if letter.state != "sent":
             say(f"! {letter.entry.id} {_LEFT_OUT[letter.state].format(id=letter.entry.id)}.", colour="yellow")
-    if done := sum(letter.state == "sent" and letter not in due for letter in listed):
+    if done := sum(letter.state == "sent" for letter in others):
         say(f"Sent before, and unchanged: {done}")
     if yes:
         book.students[:] = [letter.entry for letter in due]
@@ -93,13 +92,7 @@ def send(
         reply = f", in reply to “{letter.thread.subject}”" if letter.thread and letter.thread.message_id else ""
         say(f"{letter.entry.id} <{letter.address}>: {letter.entry.report}, {total(letter.entry)}{reply}")
     if drafts:
-
-        def draft(letter: "Letter") -> tuple[str, bytes]:
-            message = compose(letter, graded.reference.sheet, sender, graded.job.out)
-            message["X-Unsent"] = "1"
-            return f"drafts/{Path(str(letter.entry.report)).stem}.eml", message.as_bytes()
-
-        graded.output.add(map(draft, due))
+        graded.output.add(draft(letter, graded.reference.sheet, sender, graded.job.out) for letter in due)
         say(f"{count(len(due), 'draft')} in {options.shown(graded.job.out / 'drafts')}. Nothing was sent.", bold=True)
     else:
         say(f"Nothing was sent. Add --yes to send {count(len(due), 'mail')}, or --drafts to write them.", bold=True)
@@ -114,14 +107,9 @@ def _send(due: list["Letter"], graded: "Graded", seen: "Decisions", server: str,
         with connect(server, user, lambda: _password(user)) as connection:
             for letter in due:
                 who = f"{letter.entry.id} <{letter.address}>"
+                message = compose(letter, graded.reference.sheet, sender, graded.job.out)
                 try:
-                    deliver(
-                        connection,
-                        letter,
-                        compose(letter, graded.reference.sheet, sender, graded.job.out),
-                        graded,
-                        seen,
-                    )
+                    deliver(connection, letter, message, graded, seen)
                 except Rejected as error:
                     say(f"! {who}: refused by the server: {error}", colour="yellow")
                 except Interrupted as error:

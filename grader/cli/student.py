@@ -1,6 +1,5 @@
 """`grade check` and `grade pack`."""
 
-import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -42,21 +41,14 @@ def pack(file: Path | None) -> None:
 
     FILE is your notebook or module. Default: the one with the most answers.
     """
-    from grader.files import write_whole
-    from grader.handout.archive import zipped
-    from grader.submission.work import is_document, signature
+    from grader.handout.packing import pack_work
+    from grader.submission.work import signature
 
     handout, work, result = _check(file, (), quiet=False)
     assert work.program
-    folder = file.resolve().parent if file else handout.folder
-    documents = sorted(path for path in folder.iterdir() if is_document(path.name) and path.name[0] != ".")
-    files = {**work.files, **{path.name: path.read_bytes() for path in documents if path.is_file()}}
-    name, email = signature(work.program)
-    words = re.findall(r"\w+", name.lower()) or ["submission"]
-    archive = folder / f"{'-'.join([handout.key.sheet.name, *words])}.zip"
-    write_whole(archive, zipped(files))
+    archive, files = pack_work(handout.key.sheet, work, file.resolve().parent if file else handout.folder)
     say(f"\nWrote {archive.name} ({archive.stat().st_size / 1000:,.0f} kB) with {', '.join(files)}.", bold=True)
-    if not (name and email):
+    if not all(signature(work.program)):
         say(f"Your name or email is missing at the top of {work.program.name}. Add it and pack again.", colour="yellow")
     else:
         say("Email it to your TA." if _passes(result) else "Not everything passes, but you can email it as it is.")

@@ -49,6 +49,10 @@ class Intake:
     names: list[Named]
     contents: dict[str, Path]
 
+    @property
+    def identities(self) -> dict[str, Identity]:
+        return {named.student.id: named.identity for named in self.names}
+
 
 def read_inbox(inbox: Path, rules: Rules, scratch: Path) -> Intake:
     """What is unpacked lies in `scratch`, which must last as long as the submissions are used."""

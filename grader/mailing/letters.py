@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from email.message import EmailMessage
 from email.policy import SMTP
@@ -52,6 +53,20 @@ def letters(run: Run, book: Gradebook, decisions: Decisions) -> list[Letter]:
         return "sent" if (mailed.address, mailed.marks) == (entry.email, _marks(entry)) else "changed"
 
     return [Letter(entry, entry.email or "", threads[entry.id], state(entry)) for entry in book.students]
+
+
+def choose(listed: list[Letter], changed: bool, again: Collection[str]) -> tuple[list[Letter], list[Letter]]:
+    """Those that are due, and the others."""
+    wanted = ("new", "changed") if changed else ("new",)
+    due = dict.fromkeys(one for one in listed if one.state in wanted or (one.can_go and one.entry.id in again))
+    return list(due), [letter for letter in listed if letter not in due]
+
+
+def draft(letter: Letter, sheet: Sheet, sender: str, reports: Path) -> tuple[str, bytes]:
+    """The name and content of a file that mail programs open as unsent."""
+    message = compose(letter, sheet, sender, reports)
+    message["X-Unsent"] = "1"
+    return f"drafts/{Path(str(letter.entry.report)).stem}.eml", message.as_bytes()
 
 
 def total(entry: Entry) -> str:

@@ -11,7 +11,7 @@ import msgspec
 
 from grader.files import PACKAGE
 from grader.key import Key
-from grader.result import Result
+from grader.result import Result, decode_result
 from grader.values.wire import pack
 
 FOLDER = ".cache"
@@ -30,7 +30,7 @@ class Cache:
 
     def get(self, name: str) -> Result | None:
         try:
-            return msgspec.msgpack.decode((self.folder / name).read_bytes(), type=Result)
+            return decode_result((self.folder / name).read_bytes())
         except (OSError, msgspec.MsgspecError):
             return None
 

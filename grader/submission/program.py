@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec import Struct
+
 from grader.text import clip, decode
 
 _SUFFIX = re.compile(r"\.(ipynb|py)(\.json|\.txt)?$", re.IGNORECASE)
@@ -22,8 +24,7 @@ class Unreadable(ValueError):
     """The submission holds no program that can be run. The message gives the cause."""
 
 
-@dataclass(frozen=True)
-class Cell:
+class Cell(Struct, frozen=True):
     kind: str
     source: str
     outputs: list[Any]
