@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate
@@ -51,6 +51,8 @@ _ATOMS = (ast.Name, ast.Call, ast.Attribute, ast.Subscript, ast.Constant)
 _CONTEXT = 16
 
 Text = Callable[[ast.AST], str]
+# The function's parameters and variables, each with its number of dimensions where that is known.
+Names = dict[str, int | None]
 
 
 @dataclass(frozen=True)
@@ -88,8 +90,11 @@ def _tidy(code: str) -> str:
         return line
 
 
-def edits(code: str) -> Iterator[Edit]:
-    """Edits that take something away or exchange it come before those that add something."""
+def edits(code: str, dimensions: Sequence[int | None]) -> Iterator[Edit]:
+    """Edits that take something away or exchange it come before those that add something.
+
+    `dimensions` are those of the arguments. They rule out edits that make no sense, such as transposing a number.
+    """
     try:
         [function] = ast.parse(code).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -111,7 +116,8 @@ def edits(code: str) -> Iterator[Edit]:
         return data[span(node)].decode()
 
     stored = [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
-    names = list(dict.fromkeys([*(parameter.arg for parameter in function.args.args), *stored]))
+    parameters = [parameter.arg for parameter in function.args.args]
+    names = dict.fromkeys(parameters) | dict(zip(parameters, dimensions, strict=False)) | dict.fromkeys(stored)
     parents = {child: node for node in nodes for child in ast.iter_child_nodes(node)}
     for rule in (_exchanges, _regroupings, _in_calls, _in_statements, _additions):
         for node in nodes:
@@ -127,7 +133,7 @@ def edits(code: str) -> Iterator[Edit]:
                 yield Edit(getattr(around, "lineno", 1), text(around), changed.decode(), whole.decode())
 
 
-def _exchanges(node: ast.AST, text: Text, names: list[str]) -> Iterator[str]:
+def _exchanges(node: ast.AST, text: Text, names: Names) -> Iterator[str]:
     def operand(part: ast.AST) -> str:
         return text(part) if isinstance(part, _ATOMS) else f"({text(part)})"
 
@@ -147,7 +153,7 @@ def _exchanges(node: ast.AST, text: Text, names: list[str]) -> Iterator[str]:
             yield f"np.linalg.inv({text(matrix)})"
 
 
-def _regroupings(node: ast.AST, text: Text, names: list[str]) -> Iterator[str]:
+def _regroupings(node: ast.AST, text: Text, names: Names) -> Iterator[str]:
     """Each way to move one pair of brackets."""
 
     def moved(tree: ast.expr) -> str:
@@ -170,7 +176,7 @@ def _regroupings(node: ast.AST, text: Text, names: list[str]) -> Iterator[str]:
             yield moved(ast.BinOp(ast.BinOp(a, first, b), second, c))
 
 
-def _in_calls(node: ast.AST, text: Text, names: list[str]) -> Iterator[str]:
+def _in_calls(node: ast.AST, text: Text, names: Names) -> Iterator[str]:
     if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Name | ast.Attribute):
         return
     name = node.func.id if isinstance(node.func, ast.Name) else node.func.attr
@@ -201,7 +207,7 @@ def _in_calls(node: ast.AST, text: Text, names: list[str]) -> Iterator[str]:
             yield text(inner) if isinstance(inner, _ATOMS) else f"({text(inner)})"
 
 
-def _in_statements(node: ast.AST, text: Text, names: list[str]) -> Iterator[str]:
+def _in_statements(node: ast.AST, text: Text, names: Names) -> Iterator[str]:
     match node:
         case ast.Assign([ast.Name(name)], value):
             yield from (f"{name} {sign}= {text(value)}" for sign in "+*")
@@ -213,13 +219,14 @@ def _in_statements(node: ast.AST, text: Text, names: list[str]) -> Iterator[str]
             yield f"{text(node).removesuffix(text(last)).rstrip()}\n{' ' * node.col_offset}{text(last)}"
 
 
-def _additions(node: ast.AST, text: Text, names: list[str]) -> Iterator[str]:
+def _additions(node: ast.AST, text: Text, names: Names) -> Iterator[str]:
     match node:
         case ast.Name(name, ast.Load()) if name in names:
             yield from (other for other in names if other != name)
-            forms = "{}.T", "{} ** 2", "{} - 1", "{} + 1", "np.abs({})", "np.sqrt({})", "np.linalg.inv({})", "2 * {}"
+            forms = ["{}.T", "np.linalg.inv({})"] if names[name] not in (0, 1) else []
+            forms += ["{} ** 2", "{} - 1", "{} + 1", "np.abs({})", "np.sqrt({})", "2 * {}"]
             yield from (form.format(name) for form in forms)
         case ast.Call() | ast.BinOp():
             own = text(node) if isinstance(node, ast.Call) else f"({text(node)})"
             yield from (f"({own} ** 2)", f"({own} - 1)", f"({own} / 2)", f"(2 * {own})", f"np.abs({text(node)})")
-            yield from (f"({own} {sign} {name})" for name in names for sign in "*/")
+            yield from (f"({own} {sign} {name})" for name in names if names[name] != 2 for sign in "*/")

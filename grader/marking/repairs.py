@@ -14,7 +14,7 @@ from grader.sandbox.remote import Conversation, Failed, Remote
 from grader.sandbox.runner import Runner
 from grader.sheet.outline import Limits
 from grader.values.compare import difference
-from grader.values.plain import Value
+from grader.values.plain import Value, as_array
 
 Inputs = dict[str, Value]
 
@@ -72,7 +72,8 @@ def find_repair(trial: Trial, runner: Runner, limits: Limits) -> str | None:
 
     first = next(n for n, case in enumerate(cases) if case is failure.case)
     definition = runner.loaded.definitions[exercise.name]
-    of_code = (Repair(edit=edit) for edit in edits(definition.code))
+    dimensions = [None if (a := as_array(value)) is None else a.ndim for value in failure.case.inputs.values()]
+    of_code = (Repair(edit=edit) for edit in edits(definition.code, dimensions))
     repairs = islice(chain(_of_inputs([case.inputs for case in cases]), of_code), _MAX_REPAIRS)
     try:
         # The likeliest repairs come first, so the first rounds are short.
