@@ -154,9 +154,30 @@ def scale(folder: Path, seed: int) -> None:
     print(f"  the harness's peak memory: {large.peak_mb:.0f} MB, against {small.peak_mb:.0f} MB")
 
 
-def _seconds(command: list) -> float:
+def commands(folder: Path, seed: int) -> None:
+    """One run of each of the other commands."""
+
+    def show(bench: Bench, *commands: str) -> None:
+        for command in commands:
+            print(f"  grade {command}: {_seconds([GRADE, *command.split()], bench.folder):.1f} s")
+
+    for size in (30, 300):
+        print(f"{size} sheet2 notebooks")
+        bench = Bench(folder, "sheet2", size, seed)
+        ids = [student.id for student in bench.course.students]
+        parts = [part.name for part in bench.course.key.sheet.written]
+        (bench.inbox / "roster.csv").write_text("\n".join(["id,email", *(f"{id},{id}@example.edu" for id in ids)]))
+        rows = [f"{id},{part},1" for id in ids for part in parts]
+        (bench.folder / "marks.csv").write_text("\n".join(["student,part,score", *rows]))
+        show(bench, "batch sheet2", "mark sheet2 --to-csv blank.csv", "mark sheet2 --from-csv marks.csv")
+        show(bench, "export xlsx sheet2 --provisional", "send sheet2", "send sheet2 --drafts")
+    print("The author's commands")
+    show(bench, "doctor", "new course", "release sheet2", "release sheet4", "verify sheet2", "verify sheet4")
+
+
+def _seconds(command: list, folder: Path | None = None) -> float:
     start = time.perf_counter()
-    assert subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode in (0, 1)
+    assert subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, check=False).returncode in (0, 1)
     return time.perf_counter() - start
 
 
@@ -168,7 +189,7 @@ def _harness_mb(batch: psutil.Process) -> float:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (light, regrade, realistic, sheet2, confinement, scale)}
+    parts = {part.__name__: part for part in (light, regrade, realistic, sheet2, confinement, scale, commands)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}; default: all")
     parser.add_argument("--seed", type=int, default=0, help="draws other classes")

@@ -1,5 +1,6 @@
 """Writes a sheet's reports from its records and the TAs' decisions. No student's code runs here."""
 
+import threading
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
@@ -12,8 +13,9 @@ from grader.gradebook.entries import FORMAT, Entry, Gradebook, enter, report_pat
 from grader.gradebook.output import Output, grades_csv, results_json
 from grader.gradebook.records import RUN, Record, Run, encode_run, read_run, stored_names, stored_program
 from grader.marks.decisions import Decisions, Override, WrittenMark
+from grader.refusal import Refusal
 from grader.result import DIED, Result
-from grader.sandbox.parallel import spread
+from grader.sandbox.parallel import cores, spread
 from grader.sheet.reference import Reference
 from grader.submission.program import Program
 from grader.text import printable
@@ -53,7 +55,33 @@ class Reporter:
         earlier = {r.student.id: r for r in previous.records} if previous and previous.marking == run.marking else {}
         same = {report_path(record.student.id) for record in run.records if earlier.get(record.student.id) == record}
         standing = same & _standing(book, output.previous(), output)
-        due = [record for record in run.records if report_path(record.student.id) not in standing]
+        written = self._write_all(run, standing, output, staged, jobs, progress)
+        (staged / RUN).write_bytes(encode_run(written))
+        book = book if written is run else self.book(written)
+        self._write_class(book, written, staged)
+        output.publish(staged, keep=stored_names(run) | standing)
+        return book
+
+    def refresh(self, run: Run, output: Output) -> Gradebook:
+        """Brings the folder up to date. A report is written again only if its entry has changed.
+
+        If a batch has finished in the meantime, its records are used.
+        """
+        with output.staging() as staged:
+            run = read_run(output.folder) or run
+            book, before = self.book(run), output.previous()
+            standing = _standing(book, before, output)
+            written = self._write_all(run, standing, output, staged, cores(), lambda stage, done, total: None)
+            if written is not run:
+                raise Refusal("A report could not be written. Run `grade batch` again, which says whose and why.")
+            self._write_class(book, run, staged)
+            output.publish(staged, output.names() if before == book else {RUN, *stored_names(run), *standing})
+        return book
+
+    def _write_all(
+        self, run: Run, standing: set[str], output: Output, staged: Path, jobs: int, progress: Progress
+    ) -> Run:
+        """Returns the same run, or one with a `grader_error` for each report that could not be written."""
 
         def failed(record: Record, cause: str = DIED) -> Record:
             record = structs.replace(record, result=Result("grader_error", printable(cause)))
@@ -67,32 +95,17 @@ class Reporter:
                 return failed(record, f"Its report could not be written: {type(error).__name__}: {error}")
             return None
 
-        with closing(spread(write, due, jobs, failed)) as written:
+        due = [record for record in run.records if report_path(record.student.id) not in standing]
+        # The marking page and a cluster's client have threads, beside which a fork is not safe.
+        has_threads = threading.active_count() > 1
+        with closing(spread(write, due, 1 if has_threads else jobs, failed, has_threads)) as written:
             for done, failure in enumerate(written, 1):
                 if failure:
-                    records = [failure if r.student == failure.student else r for r in run.records]
-                    book = self.book(run := structs.replace(run, records=records))
+                    run = structs.replace(
+                        run, records=[failure if r.student == failure.student else r for r in run.records]
+                    )
                 progress("reports", done, len(due))
-        (staged / RUN).write_bytes(encode_run(run))
-        self._write_class(book, run, staged)
-        output.publish(staged, keep=stored_names(run) | standing)
-        return book
-
-    def refresh(self, run: Run, output: Output) -> Gradebook:
-        """Brings the folder up to date. A report is written again only if its entry has changed.
-
-        If a batch has finished in the meantime, its records are used.
-        """
-        with output.staging() as staged:
-            run = read_run(output.folder) or run
-            book, before = self.book(run), output.previous()
-            standing = _standing(book, before, output)
-            for record in run.records:
-                if report_path(record.student.id) not in standing:
-                    self._write(record, output, staged)
-            self._write_class(book, run, staged)
-            output.publish(staged, output.names() if before == book else {RUN, *stored_names(run), *standing})
-        return book
+        return run
 
     def _write(self, record: Record, output: Output, staged: Path) -> None:
         program = stored_program(staged, record) or stored_program(output.folder, record)
