@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from markupsafe import Markup
+from msgspec import structs
 
 from grader.feedback.listing import Listing, list_program
 from grader.feedback.prose import MAX_FORMATTED, markdown
@@ -86,7 +87,7 @@ def _program(file: Shown, name: str, content: bytes, with_names: bool) -> Shown:
         except ValueError:
             return file
         return replace(file, kind="text", text=unsigned(text))
-    cells = tuple(replace(cell, source=unsigned(cell.source)) for cell in program.cells)
+    cells = tuple(structs.replace(cell, source=unsigned(cell.source)) for cell in program.cells)
     return replace(file, kind="program", listing=list_program(Program(file.name, program.is_notebook, cells)))
 
 
