@@ -1,23 +1,13 @@
 """`grade batch`."""
 
-import statistics
 import time
-from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from click import FloatRange, IntRange, command, option
 
 from grader.cli import options
 from grader.cli.console import progress_bar, say
 from grader.refusal import Refusal
-from grader.text import clip, count
-
-if TYPE_CHECKING:
-    from grader.batch.changes import Change
-    from grader.gradebook.entries import Gradebook
-
-_MOST_LISTED = 10
 
 
 @command()
@@ -56,6 +46,7 @@ def batch(
     with best_launcher() as launcher:
         from grader.batch.jobs import plan_jobs
         from grader.batch.run import Batch, NothingToGrade, grade_inbox
+        from grader.batch.summary import summary
         from grader.course import find_course
         from grader.gradebook.records import Options
         from grader.sandbox.parallel import cores
@@ -71,8 +62,13 @@ def batch(
                     book, changes = grade_inbox(terms, job, progress)
             except NothingToGrade as refusal:
                 empty.append(str(refusal))
+            except KeyboardInterrupt:
+                say("Stopped. What is marked is kept, and the same command goes on from there.", error=True)
+                raise
             else:
-                _summarise(book, changes, job.out, time.monotonic() - start)
+                for line in summary(book, changes, time.monotonic() - start):
+                    say(line.text, colour=line.colour, bold=line.bold)
+                say(f"  Reports: {options.shown(job.out / 'index.html')}")
             start = time.monotonic()
     if len(empty) == len(planned):
         raise Refusal(f"{' '.join(empty)} Check the name and try again.")
@@ -80,40 +76,3 @@ def batch(
         say(message, colour="yellow")
     for path in strays:
         say(f"Not graded: {path.name} lies outside the sheets' folders.", colour="yellow")
-
-
-def _summarise(book: "Gradebook", changes: list["Change"], out: Path, seconds: float) -> None:
-    statuses = Counter(entry.status.replace("_", " ") for entry in book.students)
-    tally = ", ".join(f"{number} {status}" for status, number in statuses.most_common())
-    say(
-        f"{book.sheet}: {count(len(book.students), 'student')} in {seconds:.1f} s ({tally or 'none'})",
-        bold=True,
-    )
-    if graded := [entry for entry in book.students if entry.status == "graded"]:
-        scores = [entry.auto_score or 0 for entry in graded]
-        most = sum(exercise.max_score for exercise in graded[0].exercises.values())
-        say(f"  Code: median {statistics.median(scores):g} of {most:g}, from {min(scores):g} to {max(scores):g}")
-    if waiting := sum(part.score is None for entry in graded for part in entry.written.values()):
-        say(f"  Totals are provisional: {count(waiting, 'written part')} to mark")
-    for label, ids in {
-        "Late": [entry.id for entry in book.students if entry.late],
-        "Time unknown, so not penalised": [entry.id for entry in book.students if entry.untimed],
-        "Sent nothing": [entry.id for entry in book.students if entry.status == "no_submission"],
-        "Marks are kept, but the work is gone": book.absent,
-    }.items():
-        if ids:
-            say(f"  {label} ({len(ids)}): {clip(', '.join(ids), 200)}")
-    for change in changes:
-        before, after = ("no mark" if score is None else f"{score:g}" for score in (change.before, change.after))
-        mailed = ", and has already been sent a report" if change.was_mailed else ""
-        say(f"  Changed: {change.id}, from {before} to {after}{mailed}", colour="cyan")
-    concerns = [f"{e.id}: {e.cause}" for e in book.students if e.cause and e.score is None]
-    concerns += [f"{entry.id}: {flag}" for entry in book.students for flag in entry.flags]
-    concerns += [f"{file.path}: {file.reason}" for file in book.unassigned]
-    for concern in concerns[:_MOST_LISTED]:
-        say(f"  ! {clip(' '.join(concern.split()), 240)}", colour="yellow")
-    if len(concerns) > _MOST_LISTED:
-        say(f"  ! and {len(concerns) - _MOST_LISTED} more on the class page", colour="yellow")
-    if book.confinement == "none":
-        say("  ! Submissions ran without confinement.", colour="yellow")
-    say(f"  Reports: {options.shown(out / 'index.html')}")

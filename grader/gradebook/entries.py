@@ -77,6 +77,12 @@ class Gradebook(Struct, frozen=True):
     files: list[Accounted] = []
     absent: list[str] = []
 
+    @property
+    def ownerless(self) -> list[Unassigned]:
+        """Leaves out a file that could not be opened if its sender is known, and so has a flag that says the same."""
+        flags = {flag for entry in self.students for flag in entry.flags}
+        return [item for item in self.unassigned if f"{item.path}: {item.reason}" not in flags]
+
 
 def enter(
     sheet: Sheet,

@@ -54,19 +54,16 @@ def combine(deliveries: list[Delivery], terms: Terms) -> tuple[Files, Receipt]:
     chosen = next((d for d in code if terms.choice and d.key == terms.choice.attempt), None)
     eligible = code[: code.index(chosen) + 1] if chosen else [d for d in code if not terms.days_late(d)] or code
     files, main, flags = _code(eligible, chosen, terms.sheet)
-    is_late = bool(main and terms.days_late(main))
-    for extra in (d for d in distinct if d not in code):
+    extras = [d for d in distinct if d not in code]
+    for extra in extras:
         files = _beside(files, extra.files)
-        if terms.days_late(extra) and not is_late:
-            flags.append(f"{extra.path} came late. Its files are attached, without a penalty.")
-    if main:
-        flags += _concerns(main, code, eligible, chosen, terms)
-        earlier = [d for d in ordered if d.is_copy and d.time and terms.days_late(d) < terms.days_late(main)]
-        flags += [f"{copy.path} says that the same files were sent earlier. That was not counted." for copy in earlier]
     receipt = Receipt(digests(files), tuple(_attempt(d, main, files, copies, terms) for d in ordered))
     if main is None:
         return files, receipt
     days = terms.days_late(main)
+    late = [extra for extra in extras if terms.days_late(extra) and not days]
+    flags += [f"{extra.path} came late. Its files are attached, without a penalty." for extra in late]
+    flags += [*_concerns(main, code, eligible, chosen, terms), *_earlier_copies(ordered, days, terms)]
     return files, structs.replace(
         receipt,
         time=terms.time(main),
@@ -76,6 +73,11 @@ def combine(deliveries: list[Delivery], terms: Terms) -> tuple[Files, Receipt]:
         thread=main.envelope or next((d.envelope for d in reversed(distinct) if d.envelope), None),
         flags=(*flags, *(flag for delivery in ordered for flag in delivery.flags)),
     )
+
+
+def _earlier_copies(ordered: list[Delivery], days_late: int, terms: Terms) -> list[str]:
+    earlier = [d for d in ordered if d.is_copy and d.time and terms.days_late(d) < days_late]
+    return [f"{copy.path} says that the same files were sent earlier. That was not counted." for copy in earlier]
 
 
 def _attempt(delivery: Delivery, main: Delivery | None, used: Files, copies: set[str], terms: Terms) -> Attempt:

@@ -15,7 +15,7 @@ from grader.protocol.messages import Load, Loaded
 from grader.result import Mark, Result
 from grader.sandbox.launch import Launcher, can_fork
 from grader.sandbox.runner import Runner
-from grader.sheet.outline import Exercise
+from grader.sheet.outline import Exercise, Sheet
 from grader.submission.program import Program, Unreadable, stem
 from grader.submission.work import Work
 from grader.submission.written import find_written
@@ -81,33 +81,19 @@ class Marker:
         self, work: Work, program: Program, exercises: list[Exercise], failed: set[str], run_all: bool
     ) -> tuple[dict[str, Mark], Runner]:
         """One pass, in a new process. `failed` names what an earlier pass found wanting."""
-        sheet, names = self.key.sheet, tuple(exercise.name for exercise in exercises)
-        load = Load(
-            program.name,
-            program.sources(),
-            program.is_notebook,
-            tuple(exercise.name for exercise in sheet.exercises if not exercise.is_answer),
-            tuple(exercise.name for exercise in sheet.exercises if exercise.is_answer),
-            dict(work.aliases),
-            None if run_all else names,
-        )
+        load = _load_order(self.key.sheet, work, program, None if run_all else exercises)
         # A notebook is not copied: its cells travel apart, and its stored outputs count for nothing.
         files = {name: data for name, data in work.files.items() if name != program.name or not program.is_notebook}
         with Runner(self.launcher, self.plan, load, files) as runner:
-            setting = Setting(sheet, program, runner.loaded, _line_counts(program, work))
+            setting = Setting(self.key.sheet, program, runner.loaded, _line_counts(program, work))
             trials = self._run(runner, [e for e in exercises if _is_attempted(e, runner.loaded)])
             marks = {
                 e.name: score(trials[e.name], setting) if e.name in trials else missing(e, setting) for e in exercises
             }
-            failed = failed.difference(names) | _failed(marks)
+            failed = (failed - marks.keys()) | _failed(marks)
             for name, found in trials.items():
                 if marks[name].status not in ("passed", "forbidden"):
-                    marks[name] = followed(marks[name], *follow_through(self.key, found, failed, runner))
-                mark = marks[name]
-                is_final = not (runner.loaded.skipped and mark.may_depend_on_state)
-                if mark.status not in ("passed", "forbidden") and not mark.diagnosis and is_final:
-                    hint = self._diagnose(next(trial for trial in found if trial.failures), runner)
-                    marks[name] = structs.replace(mark, diagnosis=hint and printable(hint))
+                    marks[name] = self._look_into(marks[name], found, failed, runner)
         return marks, runner
 
     def _run(self, runner: Runner, exercises: list[Exercise]) -> dict[str, list[Trial]]:
@@ -120,6 +106,14 @@ class Marker:
                         found[n] = run(trial, runner, self.key.sheet.limits, public)
         return trials
 
+    def _look_into(self, mark: Mark, trials: list[Trial], failed: set[str], runner: Runner) -> Mark:
+        """Follows a failure through, and then names its cause, unless a second pass is going to."""
+        mark = followed(mark, *follow_through(self.key, trials, failed, runner))
+        if mark.status == "passed" or mark.diagnosis or (runner.loaded.skipped and mark.may_depend_on_state):
+            return mark
+        hint = self._diagnose(next(trial for trial in trials if trial.failures), runner)
+        return structs.replace(mark, diagnosis=hint and printable(hint))
+
     def _diagnose(self, trial: Trial, runner: Runner) -> str | None:
         # The points are settled by now. Inputs that a guess at the cause cannot compute with must not undo that.
         with suppress(ArithmeticError, LookupError, TypeError, ValueError):
@@ -130,6 +124,18 @@ class Marker:
                 or from_kinds(trial)
             )
         return None
+
+
+def _load_order(sheet: Sheet, work: Work, program: Program, needed_for: list[Exercise] | None) -> Load:
+    return Load(
+        program.name,
+        program.sources(),
+        program.is_notebook,
+        tuple(exercise.name for exercise in sheet.exercises if not exercise.is_answer),
+        tuple(exercise.name for exercise in sheet.exercises if exercise.is_answer),
+        dict(work.aliases),
+        None if needed_for is None else tuple(exercise.name for exercise in needed_for),
+    )
 
 
 def _failed(marks: dict[str, Mark]) -> set[str]:

@@ -88,6 +88,7 @@ def test_the_example_inbox_is_graded_sheet_by_sheet(tmp_path):
         assert {mark["status"] for mark in entries["ada"]["exercises"].values()} == {"passed"}
         assert len({entry["auto_score"] for entry in entries.values()}) >= 4
         assert "grader_error" not in {entry["status"] for entry in entries.values()}
+    assert run.stdout.count("mail 5/winmail.dat") == 1
 
 
 def test_marks_do_not_depend_on_jobs_or_on_how_processes_start(inbox, tmp_path):
