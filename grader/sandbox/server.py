@@ -8,6 +8,7 @@ import importlib
 import multiprocessing.synchronize  # noqa: F401 - each fork would import it anew
 import os
 import shutil
+import signal
 import socket
 import sys
 from contextlib import suppress
@@ -107,5 +108,7 @@ def _draw_once() -> None:
 
 
 if __name__ == "__main__":
+    # A batch system ends a job by sending this to each of its processes. The server must stay to clean up.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     serve(socket.socket(fileno=int(sys.argv[1])), Path(sys.argv[2]))
     os._exit(0)
