@@ -75,7 +75,8 @@ def grade_inbox(batch: Batch, job: Job, progress: Progress) -> tuple[Gradebook, 
     key = functools.cache(lambda: _key(course, reference, options))
 
     def meanwhile() -> None:
-        key()
+        with suppress(Refusal):  # A sheet may be unfinished for as long as nobody has handed it in.
+            key()
         if previous:  # There may be too little to mark for this to be done then.
             prepare_reports(reference.sheet)
 

@@ -17,6 +17,7 @@ from grader.marks.decisions import Decisions, RosterFile
 from grader.marks.identities import handed_over, pinned, pins
 from grader.marks.store import Store
 from grader.refusal import Refusal
+from grader.sandbox.launch import can_fork
 from grader.sandbox.parallel import spread
 from grader.sheet.loading import load_reference
 from grader.sheet.outline import Sheet
@@ -51,11 +52,13 @@ def rules_for(course: Course, sheet: Sheet, roster: str | None, previous: Run | 
 
 
 def take_in(inbox: Path, rules: Rules, scratch: Path, meanwhile: Callable[[], None]) -> Intake:
-    """Another process reads the inbox, which leaves this one free for `meanwhile`."""
+    """Where a fork can read the inbox, this process is free for `meanwhile`."""
 
     def lost(inbox: Path) -> NoReturn:
         raise Refusal(f"The grader's process died while it read {inbox}, perhaps for want of memory.")
 
+    if not can_fork():
+        return read_inbox(inbox, rules, scratch)
     [intake] = spread(lambda inbox: read_inbox(inbox, rules, scratch), [inbox], 1, lost, meanwhile=meanwhile)
     return intake
 

@@ -1,5 +1,6 @@
 """`grade batch`."""
 
+import math
 import time
 from pathlib import Path
 
@@ -39,6 +40,8 @@ def batch(
 
     INBOX is the folder, archive or mailbox of submissions.
     """
+    if timeout and math.isnan(timeout):
+        raise Refusal("--timeout takes a number of seconds.")
     start = time.monotonic()
     from grader.sandbox.launch import best_launcher
 

@@ -78,7 +78,7 @@ class Request:
 
 @cache
 def build_filter(in_namespaces: bool) -> Filter:
-    """Without namespaces, local sockets could reach other programs."""
+    """Without namespaces, local sockets and signals could reach other programs."""
     import pyseccomp as sc
 
     rules = sc.SyscallFilter(sc.ERRNO(errno.ENOSYS))
@@ -93,7 +93,8 @@ def build_filter(in_namespaces: bool) -> Filter:
     add(sc.ERRNO(0), _IGNORED)
     add(sc.ERRNO(errno.ENOTSUP), ["listxattr", "llistxattr", "flistxattr"])
     add(sc.ALLOW if in_namespaces else sc.ERRNO(errno.EACCES), _LOCAL_SOCKETS)
-    add(sc.NOTIFY, [*_SIGNALLING, *_SPAWNING[1:]])
+    add(sc.ALLOW if in_namespaces else sc.NOTIFY, _SIGNALLING)
+    add(sc.NOTIFY, _SPAWNING[1:])
     add(sc.NOTIFY, _SPAWNING[:1], sc.Arg(0, sc.MASKED_EQ, _ANY_NAMESPACE, 0))
     local_stream = sc.Arg(0, sc.EQ, socket.AF_UNIX), sc.Arg(1, sc.MASKED_EQ, 0xF, socket.SOCK_STREAM)
     add(sc.ALLOW, ["socket", "socketpair"], *local_stream)
@@ -126,8 +127,8 @@ def next_request(listener: int, rules: Filter) -> Request | None:
     return Request(id, "signal" if number in rules.signalling else "spawn", ctypes.c_int(first).value)
 
 
-def decide(listener: int, request: Request, allowed: bool) -> None:
-    refusal = errno.EPERM if request.kind == "signal" else errno.EAGAIN
-    response = struct.pack("=QqiI", request.id, 0, 0 if allowed else -refusal, _CONTINUE if allowed else 0)
+def decide(listener: int, request: Request, refusal: int) -> None:
+    """The call fails with this error number, or goes ahead if it is 0."""
+    response = struct.pack("=QqiI", request.id, 0, -refusal, 0 if refusal else _CONTINUE)
     with suppress(OSError):
         fcntl.ioctl(listener, _RESPOND, bytearray(response))

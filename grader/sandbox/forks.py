@@ -3,10 +3,11 @@
 import os
 import socket
 import subprocess
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
+from weakref import WeakSet
 
 import msgspec
 
@@ -32,20 +33,6 @@ class _Keeper:
         is_alike = msgspec.structs.replace(plan, preload=self.plan.preload) == self.plan
         return self.owner == os.getpid() and is_warm and is_alike
 
-    def order(self) -> tuple[socket.socket, socket.socket] | None:
-        """The link and the lifeline of a new process, or None if this keeper has retired."""
-        link, their_link = socket.socketpair()
-        lifeline, their_lifeline = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        with ExitStack() as unless_begun, suppress(OSError):
-            for end in (link, lifeline, self.orders):
-                unless_begun.enter_context(end)
-            with their_link, their_lifeline:
-                socket.send_fds(self.orders, [b"."], [their_link.fileno(), their_lifeline.fileno()])
-            if lifeline.recv(1):
-                unless_begun.pop_all()
-                return link, lifeline
-        return None
-
 
 class ForkServer(Launcher):
     """Forks of this object share the one server."""
@@ -53,6 +40,8 @@ class ForkServer(Launcher):
     def __init__(self) -> None:
         super().__init__()
         self._idle: list[_Keeper] = []
+        # Wherever Ctrl-C strikes, closing these ends every keeper.
+        self._ends = WeakSet[socket.socket]()
         self._preloaded: tuple[str, ...] = ()
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
@@ -69,9 +58,9 @@ class ForkServer(Launcher):
 
     def launch(self, plan: "Plan") -> Launched:
         keeper = self._idle_keeper(plan)
-        if not (keeper and (ends := keeper.order())):
+        if not (keeper and (ends := self._order(keeper))):
             keeper = self._new_keeper(plan)
-            if not (ends := keeper.order()):
+            if not (ends := self._order(keeper)):
                 raise LaunchFailed("the submission's keeper has died")
         link, lifeline = ends
 
@@ -92,6 +81,24 @@ class ForkServer(Launcher):
 
         return Launched(link, lambda: family(keeper.pid)[1:], keeper.scratch, ending, stop)
 
+    def _order(self, keeper: _Keeper) -> tuple[socket.socket, socket.socket] | None:
+        """The link and the lifeline of a new process, or None if the keeper has retired."""
+        link, their_link = self._pair(socket.SOCK_STREAM)
+        lifeline, their_lifeline = self._pair(socket.SOCK_SEQPACKET)
+        with suppress(OSError):
+            with their_link, their_lifeline:
+                socket.send_fds(keeper.orders, [b"."], [their_link.fileno(), their_lifeline.fileno()])
+            if lifeline.recv(1):
+                return link, lifeline
+        for end in (link, lifeline, keeper.orders):
+            end.close()
+        return None
+
+    def _pair(self, kind: socket.SocketKind) -> tuple[socket.socket, socket.socket]:
+        ours, theirs = socket.socketpair(type=kind)
+        self._ends.add(ours)
+        return ours, theirs
+
     def _idle_keeper(self, plan: "Plan") -> _Keeper | None:
         with suppress(IndexError):
             if (keeper := self._idle.pop()).serves(plan):
@@ -102,7 +109,7 @@ class ForkServer(Launcher):
     def _new_keeper(self, plan: "Plan") -> _Keeper:
         self._preloaded = (*dict.fromkeys([*self._preloaded, *(plan.preload or ())]),)
         plan = msgspec.structs.replace(plan, preload=self._preloaded)
-        orders, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        orders, theirs = self._pair(socket.SOCK_SEQPACKET)
         word = b""
         with theirs, suppress(OSError):
             socket.send_fds(self._control, [msgspec.msgpack.encode(plan)], [theirs.fileno()])
@@ -115,9 +122,8 @@ class ForkServer(Launcher):
         return _Keeper(plan, os.getpid(), orders, int(pid), Path(os.fsdecode(scratch)))
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().orders.close()
-        self._control.close()
+        for end in [*self._ends, self._control]:
+            end.close()
         with suppress(subprocess.TimeoutExpired):
             self._server.wait(10)
         self._server.kill()

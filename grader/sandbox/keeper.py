@@ -3,6 +3,7 @@
 It serves one submission after another, and each is a fork of it. So it must never hold anything that one of them chose.
 """
 
+import errno
 import os
 import select
 import signal
@@ -51,6 +52,8 @@ class Keeper:
         self.process = psutil.Process(int(Path("/proc/self").readlink().name))
         self.is_clean = True
         self._woken, self._wake = os.pipe2(os.O_NONBLOCK)
+        # From inside a world, its first process gets only the signals that it handles.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGCHLD, lambda number, frame: None)
         signal.set_wakeup_fd(self._wake, warn_on_full_buffer=False)
 
@@ -102,14 +105,15 @@ class Keeper:
                     events.unregister(descriptor)
                 elif request := syscalls.next_request(descriptor, _filter(self._plan)):
                     if request.kind == "spawn":
+                        # Process ids, and the names read in counting, would carry its choices into the next process.
+                        self.is_clean = False
                         tasks = (tasks if tasks < most else self._count_tasks()) + 1
-                        syscalls.decide(descriptor, request, tasks <= most)
+                        syscalls.decide(descriptor, request, errno.EAGAIN * (tasks > most))
                     else:
-                        syscalls.decide(descriptor, request, _in_group(request.target, child))
+                        syscalls.decide(descriptor, request, _refusal(request.target, child))
         return ended.si_status if ended.si_code == os.CLD_EXITED else 128 + ended.si_status
 
     def _count_tasks(self) -> int:
-        self.is_clean = False  # This reads the names that the processes gave themselves.
         tasks = 0
         for process in self.process.children(recursive=True):
             with suppress(psutil.Error):
@@ -156,6 +160,7 @@ def _become_submission(
         signal.set_wakeup_fd(-1)
         for number in (signal.SIGCHLD, signal.SIGTERM):
             signal.signal(number, signal.SIG_DFL)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         libc.prctl(libc.PR_SET_PDEATHSIG, signal.SIGKILL)
         live(link, plan, scratch, confine)
     except Exception as error:
@@ -164,8 +169,9 @@ def _become_submission(
         os._exit(1)
 
 
-def _in_group(target: int, group: int) -> bool:
+def _refusal(target: int, group: int) -> int:
+    """The error for a signal to anything outside the group."""
     try:
-        return target in (0, -group) or (target > 0 and os.getpgid(target) == group)
+        return 0 if target in (0, -group) or (target > 0 and os.getpgid(target) == group) else errno.EPERM
     except ProcessLookupError:
-        return False
+        return errno.ESRCH

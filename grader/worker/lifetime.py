@@ -27,9 +27,6 @@ _RENEWED = 117
 
 def settle(plan: Plan, scratch: Path) -> None:
     """The part of the set-up that a process can do once for all the submissions that are forks of it."""
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    for stream in (0, 1, 2):
-        os.dup2(nowhere, stream)
     tempfile.tempdir = str(scratch / "tmp")
     os.environ.update(HOME=str(scratch), USERPROFILE=str(scratch), MPLCONFIGDIR=str(scratch / "matplotlib"))
     os.environ.update(dict.fromkeys(["TMPDIR", "TEMP", "TMP"], tempfile.tempdir))
@@ -44,6 +41,10 @@ def live(link: socket.socket, plan: Plan, scratch: Path, confine: Callable[[], N
     channel = Channel(link, FROM_HARNESS)
     set_hard_limits(plan.most_memory_mb, plan.limits.scratch_mb)
     confine()
+    # An open file carries locks and flags, so no two submissions share one.
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for stream in (0, 1, 2):
+        os.dup2(nowhere, stream)
     (scratch / "tmp").mkdir()
     channel.send(Ready(renewable=False))
     try:

@@ -68,6 +68,7 @@ class Supervised:
         Supervised.depth -= 1
         if os.getpid() != self._process:
             os._exit(0)  # A child that the student forked must not answer for its parent.
+        io.TextIOWrapper.flush(_stream)
         self.error, self.printed = error, _printed.start.decode(errors="replace")
         sys.stdout, sys.stderr, _printed.start = self._outer
         return True

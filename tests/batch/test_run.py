@@ -150,6 +150,7 @@ def test_only_the_graders_own_files_are_replaced(course, inbox):
         ([".", "--course", TOY_COURSE, "--sheet", "sheet9"], "Choose one of: toy"),
         ([".", "--course", TOY_COURSE, "--sheet", "toy", "--out", "inside"], "--out"),
         ([".", "--jobs", "0"], "--jobs"),
+        ([".", "--timeout", "nan"], "--timeout"),
     ],
 )
 def test_bad_usage_gets_one_message(tmp_path, arguments, remedy):

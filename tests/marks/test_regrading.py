@@ -57,6 +57,10 @@ def test_marks_survive_shifted_names_a_roster_and_the_loss_of_the_reports(course
 def test_a_sheet_without_the_student_or_any_work_does_not_stop_the_others(course):
     for name in ("empty", "other"):
         shutil.copytree(course / "reference/toy", course / "reference" / name)
+    with (course / "reference/empty/questions.py").open("a") as unfinished:
+        unfinished.write(
+            "\n@exercise(points=1, cases=[Case('one', x=1)])\ndef later(x):\n    'To do.'\n    raise KeyError\n"
+        )
     inbox = write_files(course / "week", {"toy/ada.ipynb": work(), "other/ben.ipynb": work(), "empty/.gitkeep": ""})
     assert "empty holds no submission" in run("batch", inbox, "--student", "ada")
     assert [path.name for path in (course / "reports/week").iterdir()] == ["toy"]

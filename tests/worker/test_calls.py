@@ -75,6 +75,11 @@ def test_output_is_cut(mark):
     assert 1000 < len(result.marks["ridge_dual"].evidence.printed) <= 4000
 
 
+def test_output_that_is_buffered_is_shown(mark):
+    answer = "import sys\nsys.stdout.reconfigure(write_through=False)\ndef error_rate(*inputs):\n    print('hi')"
+    assert mark(answer).marks["error_rate"].evidence.printed == "hi\n"
+
+
 def test_a_thread_left_spinning_at_top_level(mark, patient):
     spin = "import threading, time\ndef spin():\n    while time.process_time() < 20: pass\n"
     result = mark(notebook(spin + "threading.Thread(target=spin).start()", *cells(fit=None)), marker=patient)
