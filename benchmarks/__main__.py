@@ -68,11 +68,12 @@ class Bench:
             entry["id"]: {name for name in shared if entry["exercises"][name]["message"] == "Right on every case."}
             for entry in json.loads((self.out / "results.json").read_bytes())["students"][:size]
         }
-        *nbgrader, validate = peers.nbgrader(few, self.folder / "nbgrader", tools, cores())
+        folder = Path(tempfile.mkdtemp(dir=self.folder))
+        *nbgrader, validate = peers.nbgrader(few, folder / "nbgrader", tools, cores())
         timings = {}
         for name, (seconds, passes) in {
             "nbgrader": nbgrader,
-            "Otter": peers.otter(few, self.folder / "otter", tools, cores()),
+            "Otter": peers.otter(few, folder / "otter", tools, cores()),
         }.items():
             assert passes == ours, {id: passes[id] ^ ours[id] for id in ours if passes[id] != ours[id]}
             timings[name] = 1000 * seconds / size
@@ -98,16 +99,18 @@ class Bench:
 
 
 def light(folder: Path, seed: int) -> None:
+    """A shared machine's speed drifts, so the tools take turns, and each round gives its own ratios."""
     bench = Bench(folder, "light", 300, seed)
-    ours = bench.best()
-    print(f"300 light notebooks: {ours:.1f} ms a submission; floor {bench.floor(300):.1f} ms")
-    timings, validate = bench.against_peers(30)
-    for name, theirs in timings.items():
-        print(f"  {name}: {theirs:.0f} ms, which is {theirs / ours:.1f} times as long")
+    print(f"300 light notebooks: floor {bench.floor(300):.1f} ms a submission")
     subprocess.run([GRADE, "release"], cwd=bench.folder, check=True, stdout=subprocess.DEVNULL)
     own = shutil.copy(bench.inbox / "s0000.ipynb", bench.folder / "student_template" / "light")
-    check = min(_seconds([GRADE, own]) for _ in range(3))
-    print(f"  self-check {check:.2f} s; nbgrader validate {validate:.2f} s, {validate / check:.1f} times as long")
+    for number in range(1, 4):
+        print(f"Round {number}: {(ours := bench.best()):.1f} ms a submission")
+        check = min(_seconds([GRADE, own]) for _ in range(3))
+        timings, validate = bench.against_peers(30)
+        for name, theirs in timings.items():
+            print(f"  {name}: {theirs:.0f} ms, which is {theirs / ours:.1f} times as long")
+        print(f"  self-check {check:.2f} s; nbgrader validate {validate:.2f} s, {validate / check:.1f} times as long")
 
 
 def regrade(folder: Path, seed: int) -> None:
