@@ -4,14 +4,14 @@ import gc
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import Any, TypeVar
 
 from grader.sandbox.launch import can_fork
+from grader.sandbox.threads import take_turns
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -82,10 +82,7 @@ def _become_worker(task: Callable[[int], Any]) -> None:
     global _task
     _task = task
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if sys.platform == "linux":
-        # A reply then waits until its sender pauses, rather than taking over the core and emptying its caches.
-        with suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    take_turns()
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

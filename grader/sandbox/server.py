@@ -22,6 +22,7 @@ from grader.confinement.syscalls import build_filter
 from grader.protocol.channel import Channel
 from grader.protocol.messages import Call, Renew, Series
 from grader.sandbox.keeper import keep
+from grader.sandbox.threads import take_turns
 from grader.submission.statements import statements
 from grader.values.plain import Function
 from grader.values.wire import pack
@@ -110,5 +111,6 @@ def _draw_once() -> None:
 if __name__ == "__main__":
     # A batch system ends a job by sending this to each of its processes. The server must stay to clean up.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    take_turns()
     serve(socket.socket(fileno=int(sys.argv[1])), Path(sys.argv[2]))
     os._exit(0)

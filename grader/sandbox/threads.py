@@ -1,5 +1,17 @@
-"""Numerical libraries get one thread each: the cores are for submissions, and results must not depend on them."""
+"""How the grader's processes share the cores."""
 
+import os
+import sys
+from contextlib import suppress
+
+# Numerical libraries get one thread each: the cores are for submissions, and results must not depend on them.
 ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
+
+
+def take_turns() -> None:
+    """A process that gets a message then waits until its sender pauses, rather than emptying the core's caches."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
