@@ -18,6 +18,7 @@ from grader.feedback.overview import overview
 from grader.feedback.wording import VERDICTS
 from grader.gradebook.entries import Entry, Gradebook
 from grader.gradebook.records import Record
+from grader.interrupts import held_back
 from grader.result import Result
 from grader.sheet.outline import Sheet
 from grader.submission.program import Program
@@ -60,6 +61,7 @@ def templates() -> Environment:
     return environment
 
 
+@held_back()
 def prepare_reports(sheet: Sheet) -> None:
     """Does what every report needs, so that forks made afterwards need not."""
     templates().get_template("student.html")
