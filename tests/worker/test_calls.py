@@ -24,7 +24,7 @@ FATAL = {
     "exits": (["sys.exit(3)"], "error", "SystemExit"),
     "exits hard": (["os._exit(0)"], "error", "exit code 0"),
     "aborts": (["os.abort()"], "error", "ended the Python process"),
-    "allocates": (["hoard = [np.ones(10**7) for _ in range(20)]", "time.sleep(1)"], "error", "400 MB of memory"),
+    "allocates": (["hoard = np.ones(2 * 10**8)", "time.sleep(1)"], "error", "400 MB of memory"),
     "closes its connection": (["os.closerange(3, 1000)", "time.sleep(0.1)"], "error", "`ridge_dual`"),
 }
 
