@@ -3,7 +3,7 @@
 from grader.handout.in_notebook import check
 from grader.sheet.authoring import alternative, answer, exercise, given, mistake, public_data, written
 from grader.sheet.cases import Case, Group, SecretCase
-from grader.sheet.probing import Wrong, numbers, plotted, within_memory, within_seconds
+from grader.sheet.probing import Wrong, numbers, plotted, within_memory, within_seconds, within_steps
 
 __all__ = [
     "Case",
@@ -21,5 +21,6 @@ __all__ = [
     "public_data",
     "within_memory",
     "within_seconds",
+    "within_steps",
     "written",
 ]

@@ -11,11 +11,13 @@ from types import NoneType
 import numpy as np
 
 from grader.refusal import Refusal
+from grader.sheet import chance
 from grader.sheet.cases import Case, Group, SecretCase
 from grader.sheet.loading import blame_author, location
 from grader.sheet.outline import Exercise, Sheet
 from grader.sheet.probing import Implementation, Trusted, Wrong
 from grader.sheet.reference import Mistake, Reference, Solution
+from grader.values.compare import difference
 from grader.values.plain import Function, Opaque, Value, describe, plain, weight
 from grader.values.wire import Packed, pack
 
@@ -28,6 +30,8 @@ class KeyCase:
     public: bool
     inputs: dict[str, Value]
     expected: Value
+    # The reference gives another output when the random generators start from another seed.
+    is_random: bool = False
 
     @cached_property
     def weight(self) -> int:
@@ -58,6 +62,10 @@ class Check:
     probe: Function | None = None
     accept: Function | None = None
     mistakes: tuple[KnownMistake, ...] = ()
+
+    @property
+    def is_random(self) -> bool:
+        return any(case.is_random for case in self.cases)
 
 
 @dataclass(frozen=True)
@@ -109,13 +117,19 @@ def _cases(
 ) -> Iterator[KeyCase]:
     def solved(case: Case, label: str, public: bool) -> KeyCase:
         inputs = case.inputs if group.probe else _in_order(solution.function, case)
-        expected = observe(Trusted(solution.function), group.probe, inputs)
+        with chance.seeded(0):
+            expected = observe(Trusted(solution.function), group.probe, inputs)
+            is_random = not group.accept and chance.has_drawn(0)
+        if is_random:
+            with chance.seeded(1):
+                again = observe(Trusted(solution.function), group.probe, inputs)
+            is_random = bool(difference(again, expected, exercise.tolerance))
         if isinstance(expected, Opaque) or callable(expected) or (expected is None and not group.probe):
             raise Refusal(
                 f"{location(solution.function)}: on the case {case.label!r}, `{exercise.name}` returns "
                 "nothing that can be compared. Return numbers or text, or judge it with a `probe=`."
             )
-        return KeyCase(label, public, inputs, _form(expected) if public and exercise.is_secret else expected)
+        return KeyCase(label, public, inputs, _form(expected) if public and exercise.is_secret else expected, is_random)
 
     public = [case for case in _draw(exercise, group, public_seed) if not isinstance(case, SecretCase)]
     yield from (solved(case, case.label, True) for case in public)
@@ -134,7 +148,8 @@ def _draw(exercise: Exercise, group: Group, seed: str) -> list[Case]:
     digest = hashlib.sha256(f"{seed}/{exercise.name}/{group.name}".encode()).digest()
     rng = np.random.default_rng(int.from_bytes(digest))
     # A generator may go on to change an array that it has already yielded.
-    return [copy.deepcopy(case) for case in (group.cases(rng) if callable(group.cases) else group.cases)]
+    with chance.seeded(int.from_bytes(digest[:4])):
+        return [copy.deepcopy(case) for case in (group.cases(rng) if callable(group.cases) else group.cases)]
 
 
 def _in_order(function: Function, case: Case) -> dict[str, Value]:
@@ -152,7 +167,7 @@ def _in_order(function: Function, case: Case) -> dict[str, Value]:
 def _form(answer: Value) -> Value:
     """A secret output with its content taken out, which is all that a public case may hold of it."""
     if isinstance(answer, dict):
-        return {name: _form(member) for name, member in answer.items()}
+        return type(answer)({name: _form(member) for name, member in answer.items()})
     if isinstance(answer, list | tuple):
         return type(answer)(map(_form, answer))
     if answer is None:
@@ -162,8 +177,11 @@ def _form(answer: Value) -> Value:
 
 def _known(mistake: Mistake, group: Group, cases: tuple[KeyCase, ...]) -> KnownMistake | None:
     """A mistake is recognised by its outputs, so one that raises or fails a probe is left to speak for itself."""
-    try:
-        outputs = tuple(observe(Trusted(mistake.function), group.probe, case.inputs) for case in cases)
-    except Exception:
-        return None
-    return KnownMistake(mistake.hint, mistake.credit, outputs)
+    outputs = []
+    for case in cases:
+        try:
+            with chance.seeded(0):
+                outputs.append(observe(Trusted(mistake.function), group.probe, case.inputs))
+        except Exception:
+            return None
+    return KnownMistake(mistake.hint, mistake.credit, tuple(outputs))

@@ -1,10 +1,13 @@
 """What marking one submission finds. It is plain data, and depends only on the sheet and the submission."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Literal
 
 from msgspec import Struct, field, msgpack
 
 from grader.protocol.messages import Definition, Error, Place, Problem
+from grader.text import count
 
 Status = Literal["graded", "unreadable", "no_submission", "grader_error"]
 Verdict = Literal["passed", "partial", "wrong", "error", "timeout", "missing", "forbidden"]
@@ -39,6 +42,15 @@ class Evidence(Struct, frozen=True):
     curves: tuple[Curve, ...] = ()
 
 
+class Rival(Struct, frozen=True):
+    """Another reading of an answer, which earns other points."""
+
+    reading: str
+    status: Verdict
+    score: float
+    definition: Definition | None
+
+
 class Mark(Struct, frozen=True):
     status: Verdict
     score: float
@@ -61,10 +73,22 @@ class Mark(Struct, frozen=True):
     # Equal for answers that are wrong in the same way.
     fingerprint: str = ""
     looks_memorised: bool = False
+    # It has a value on every case, and misses the tolerance narrowly.
+    is_near_miss: bool = False
+    # The student could have seen it fail.
+    fails_in_public: bool = False
+    # Why the verdict may not be due to the student's own logic. It is for the TA only.
+    doubt: str = ""
+    # A run on a less busy machine might give another verdict.
+    rests_on_clock: bool = False
+    # Where there are `rivals`: the reading that counts, and whether a TA has picked it.
+    reading: str = ""
+    rivals: tuple[Rival, ...] = ()
+    is_chosen: bool = False
 
 
 class Result(Struct, frozen=True):
-    """`notes` are for the student. Each of the `flags` waits for a TA."""
+    """`file` and `other_files` hold the answers. `notes` are for the student. Each of the `flags` waits for a TA."""
 
     status: Status
     cause: str = ""
@@ -77,10 +101,51 @@ class Result(Struct, frozen=True):
     skipped: tuple[Place, ...] = ()
     notes: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
+    other_files: tuple[str, ...] = ()
+
+    @property
+    def files(self) -> list[str]:
+        return [self.file, *self.other_files] if self.file else []
+
+    @property
+    def is_flawless(self) -> bool:
+        return self.status == "graded" and all(mark.status == "passed" for mark in self.marks.values())
 
     def __reduce__(self) -> tuple[object, ...]:
         """Between the harness's own processes, MessagePack is several times as fast as a pickle of each part."""
         return decode_result, (msgpack.encode(self),)
+
+
+@dataclass(frozen=True)
+class Dispute:
+    """Two readings, and the exercises on which the `rival` would earn other points than the one that is `kept`."""
+
+    kept: str
+    rival: str
+    is_settled: bool
+    exercises: dict[str, tuple[Mark, Rival]]
+
+    @property
+    def points(self) -> tuple[float, float]:
+        pairs = self.exercises.values()
+        return sum(mark.score for mark, _ in pairs), sum(rival.score for _, rival in pairs)
+
+    @property
+    def flag(self) -> str:
+        names, (kept, rival) = ", ".join(f"`{name}`" for name in self.exercises), self.points
+        return (
+            f"There are two readings of {names}. {self.kept} earns {count(kept, 'point')}, and counts for now. "
+            f"{self.rival} would earn {rival:g}."
+        )
+
+
+def disputes(marks: Mapping[str, Mark]) -> list[Dispute]:
+    found: dict[tuple[str, str, bool], Dispute] = {}
+    for name, mark in marks.items():
+        for rival in mark.rivals:
+            sides = mark.reading, rival.reading, mark.is_chosen
+            found.setdefault(sides, Dispute(*sides, {})).exercises[name] = mark, rival
+    return list(found.values())
 
 
 def decode_result(content: bytes) -> Result:

@@ -39,6 +39,12 @@ def marker(launcher, toy_key):
     return confined_marker(toy_key, launcher, find_course(TOY_COURSE), [], sandbox=bool(tiers()), run_all=True)
 
 
+@pytest.fixture(scope="session")
+def default(marker):
+    """The marker as `grade batch` has it."""
+    return replace(marker, run_all=False)
+
+
 @pytest.fixture
 def mark(marker):
     """Marks a made-up submission, given as one file's content or as contents by name."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from grader.course import Course
 from grader.intake.tree import digest, is_clutter
 from grader.marks.decisions import NEED_REGRADE, Decisions
+from grader.sheet.loading import sheet_files
 from grader.sheet.reference import Reference
 
 
@@ -35,4 +36,7 @@ def sources(course: Course, reference: Reference, inbox: Path) -> str:
 
     sheet, code = reference.sheet, [path.read_bytes() for path in sorted(reference.folder.glob("*.py"))]
     settings = course.secret_seed(sheet.name), sheet.limits, sheet.packages
-    return digest(*stamps(inbox), *stamps(reference.folder / "data"), *code, *settings)
+    data = reference.folder / "data"
+    others = [path for path in sheet_files(reference.folder) if data not in path.parents]
+    private = [stamp for path in others if not path.match(f"{sheet.name}/*.py") for stamp in stamps(path)]
+    return digest(*stamps(inbox), *stamps(data), *code, *settings, *private)

@@ -11,7 +11,8 @@ from msgspec import structs
 from grader.feedback.pages import class_page, student_report
 from grader.gradebook.entries import FORMAT, Entry, Gradebook, enter, report_path
 from grader.gradebook.output import Output, grades_csv, results_json
-from grader.gradebook.records import RUN, Record, Run, encode_run, read_run, stored_names, stored_program
+from grader.gradebook.records import RUN, Record, Run, encode_run, read_run, stored_names, stored_programs
+from grader.machine import check_room
 from grader.marks.decisions import Decisions, Override, WrittenMark
 from grader.refusal import Refusal
 from grader.result import DIED, Result
@@ -37,15 +38,15 @@ class Reporter:
     def book(self, run: Run) -> Gradebook:
         marked = {place.student for place in [*self.decisions.every(WrittenMark), *self.decisions.every(Override)]}
         absent = marked - {record.student.id for record in run.records if record.result.status != "no_submission"}
-        main = {(record.student.id, record.result.file) for record in run.records if record.result.file}
+        main = {(record.student.id, name) for record in run.records for name in record.result.files}
         files = [
             structs.replace(file, outcome="graded") if (file.student, file.name) in main else file for file in run.files
         ]
         entries = [self.entry(record) for record in run.records]
         return Gradebook(FORMAT, run.sheet, run.term, run.confinement, entries, run.unassigned, files, sorted(absent))
 
-    def report(self, record: Record, program: Program | None) -> bytes:
-        return student_report(self.reference.sheet, self.entry(record), record.result, program).encode()
+    def report(self, record: Record, programs: list[Program]) -> bytes:
+        return student_report(self.reference.sheet, self.entry(record), record.result, programs).encode()
 
     def publish(
         self, run: Run, previous: Run | None, output: Output, staged: Path, jobs: int, progress: Progress
@@ -92,6 +93,7 @@ class Reporter:
             try:
                 self._write(record, output, staged)
             except Exception as error:
+                check_room(error)
                 return failed(record, f"Its report could not be written: {type(error).__name__}: {error}")
             return None
 
@@ -108,8 +110,8 @@ class Reporter:
         return run
 
     def _write(self, record: Record, output: Output, staged: Path) -> None:
-        program = stored_program(staged, record) or stored_program(output.folder, record)
-        (staged / report_path(record.student.id)).write_bytes(self.report(record, program))
+        programs = stored_programs(record, staged, output.folder)
+        (staged / report_path(record.student.id)).write_bytes(self.report(record, programs))
 
     def _write_class(self, book: Gradebook, run: Run, staged: Path) -> None:
         sheet = self.reference.sheet

@@ -170,8 +170,10 @@ def _grade_all(
 def _store(run: Run, intake: Intake, output: Output, staged: Path) -> None:
     """Keeps a copy of each file that a TA may want to see while marking."""
     (staged / RUN).parent.mkdir()
+    graded = {name for record in run.records for name in record.result.files}
     for name, digest in student_files(run):
-        megabytes = MAX_MEGABYTES if stem(name) is not None or is_document(name) else _STORED_DATA_MEGABYTES
+        is_work = stem(name) is not None or is_document(name) or name in graded
+        megabytes = MAX_MEGABYTES if is_work else _STORED_DATA_MEGABYTES
         source, copy = intake.contents.get(digest), stored_name(digest)
         with suppress(FileNotFoundError, PermissionError):
             if source and not (output.folder / copy).exists() and source.stat().st_size <= megabytes * 2**20:

@@ -9,6 +9,7 @@ import click
 
 from grader.cli import author, batch, doctor, export, mark, send, student
 from grader.cli.console import say
+from grader.machine import check_room
 from grader.refusal import Refusal
 from grader.sandbox.threads import ONE_THREAD
 
@@ -26,7 +27,11 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> None:
         try:
-            super().invoke(ctx)
+            try:
+                super().invoke(ctx)
+            except OSError as error:
+                check_room(error)
+                raise
         except Refusal as refusal:
             say(str(refusal), error=True)
             sys.exit(2)

@@ -24,14 +24,14 @@ if TYPE_CHECKING:
 def check(file: Path | None, only: tuple[str, ...], html: Path | None, json: bool) -> None:
     """Check your work against the handout's public cases.
 
-    FILE is your notebook or module. Default: the one with the most answers.
+    FILE is your notebook or module. Default: those in this folder that hold your answers.
     """
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise Refusal(f"--html would overwrite {html}. Give a name that ends in .html.")
     handout, work, result = _check(file, only, quiet=json)
     if json or html:
         _report(handout, work, result, html, json)
-    sys.exit(0 if _passes(result) else 1)
+    sys.exit(0 if result.is_flawless else 1)
 
 
 @command()
@@ -39,19 +39,18 @@ def check(file: Path | None, only: tuple[str, ...], html: Path | None, json: boo
 def pack(file: Path | None) -> None:
     """Check your work, then write the zip to email.
 
-    FILE is your notebook or module. Default: the one with the most answers.
+    FILE is your notebook or module. Default: those in this folder that hold your answers.
     """
     from grader.handout.packing import pack_work
     from grader.submission.work import signature
 
     handout, work, result = _check(file, (), quiet=False)
-    assert work.program
-    archive, files = pack_work(handout.key.sheet, work, file.resolve().parent if file else handout.folder)
+    archive, files = pack_work(handout.key.sheet, work, result, file.resolve().parent if file else handout.folder)
     say(f"\nWrote {archive.name} ({archive.stat().st_size / 1000:,.0f} kB) with {', '.join(files)}.", bold=True)
-    if not all(signature(work.program)):
-        say(f"Your name or email is missing at the top of {work.program.name}. Add it and pack again.", colour="yellow")
+    if not all(signature(*work.programs)):
+        say(f"Your name or email is missing at the top of {work.main.name}. Add it and pack again.", colour="yellow")
     else:
-        say("Email it to your TA." if _passes(result) else "Not everything passes, but you can email it as it is.")
+        say("Email it to your TA." if result.is_flawless else "Not everything passes, but you can email it as it is.")
 
 
 def _check(file: Path | None, only: tuple[str, ...], quiet: bool) -> tuple["Handout", "Work", "Result"]:
@@ -70,8 +69,12 @@ def _check(file: Path | None, only: tuple[str, ...], quiet: bool) -> tuple["Hand
         work = own_work(handout, file)
         result = rehearse(launcher, handout.key, work, only)
     if not quiet:
-        lines = [terminal.Line(f"{sheet.title} ({result.file})", bold=True), terminal.Line()]
-        whole = [*terminal.progress(sheet, result), *terminal.first_failure(result), *terminal.summary(sheet, result)]
+        lines = [terminal.Line(f"{sheet.title} ({', '.join(result.files)})", bold=True), terminal.Line()]
+        whole = [
+            *terminal.progress(sheet, result),
+            *terminal.first_failure(result),
+            *terminal.summary(sheet, result, str(file or "")),
+        ]
         for line in lines + (terminal.verdicts(result) if only else whole):
             say(line.text, colour=line.colour, bold=line.bold)
     for warning in [*work.flags, *version_warnings(handout)]:
@@ -87,22 +90,16 @@ def _report(handout: "Handout", work: "Work", result: "Result", html: Path | Non
     from grader.intake.submission import Student
     from grader.submission.work import signature
 
-    assert work.program
-    student = Student(Path(work.program.name).stem, *signature(work.program))
+    student = Student(Path(work.main.name).stem, *signature(*work.programs))
     entry = msgspec.structs.replace(enter(handout.key.sheet, student, result), report=html and str(html))
     if html:
         from grader.feedback.pages import student_report
 
+        shown = [program for program in work.programs if program.name in result.files]
         try:
-            write_whole(
-                html, student_report(handout.key.sheet, entry, result, work.program, is_self_check=True).encode()
-            )
+            write_whole(html, student_report(handout.key.sheet, entry, result, shown, is_self_check=True).encode())
         except OSError as error:
             raise Refusal(f"Cannot write {html}: {error.strerror}. Choose another place.") from None
         say(f"Report: {html}", error=json)
     if json:
         sys.stdout.buffer.write(msgspec.json.encode(entry) + b"\n")
-
-
-def _passes(result: "Result") -> bool:
-    return result.status == "graded" and all(mark.status == "passed" for mark in result.marks.values())

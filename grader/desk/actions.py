@@ -158,6 +158,7 @@ _MAKERS: dict[str, Callable[[_Form], Decision | None]] = {
     "RubricChange": _rubric_change,
     "Override": _override,
     "Alias": _alias,
+    "ChosenReading": lambda form: kinds.ChosenReading(form.target.answer, form.text("reading")),
     "Settlement": _settlement,
     "Checked": lambda form: kinds.Checked(form.target.answer),
     "Dropped": lambda form: kinds.Dropped(form.reason()),

@@ -16,9 +16,10 @@ from grader.desk.showing import VIEWABLE, show_files, typeset_answer
 from grader.desk.state import State
 from grader.feedback.pages import templates
 from grader.gradebook import applying
-from grader.gradebook.records import stored_name, stored_program
+from grader.gradebook.records import stored_name, stored_programs
 from grader.marks.decisions import Slot
 from grader.refusal import Refusal
+from grader.submission.own_check import is_record
 
 routes = Blueprint("desk", __name__, static_folder="static")
 
@@ -55,6 +56,7 @@ def _render(name: str, state: State, **values: Any) -> str:
         "who": who,
         "files": lambda files, names, programs: show_files(state.graded.job.out, files, names, programs),
         "applying": applying,
+        "is_record": is_record,
     }
     return _templates().get_template(name).render(state=state, sheet=state.sheet, session=session, **helpers, **values)
 
@@ -121,7 +123,7 @@ def student(code: str) -> str:
 def report(code: str) -> bytes:
     state = _session().state()
     record = state.index.records.get(code) or abort(404)
-    return state.reporter.report(record, stored_program(state.graded.job.out, record))
+    return state.reporter.report(record, stored_programs(record, state.graded.job.out))
 
 
 @routes.get("/work/<code>")

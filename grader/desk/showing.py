@@ -9,10 +9,10 @@ from typing import Literal
 from markupsafe import Markup
 from msgspec import structs
 
-from grader.feedback.listing import Listing, list_program
+from grader.feedback.listing import Listing, list_programs
 from grader.feedback.prose import MAX_FORMATTED, markdown
-from grader.gradebook.records import Record, stored_name, stored_program
-from grader.submission.program import Program, Unreadable, read_program, stem
+from grader.gradebook.records import Record, stored_name, stored_programs
+from grader.submission.program import Program, Unreadable, is_program, read_program, stem
 from grader.submission.written import pasted_images
 from grader.text import clip, decode, printable
 
@@ -47,11 +47,11 @@ def typeset_answer(out: Path, record: Record, part: str) -> Markup | None:
     """A long answer is set in passages, each of which is short enough to be formatted."""
     if (text := record.result.written.get(part)) is None:
         return None
-    if ".ipynb" not in record.result.file.lower() and "$" not in text:
+    if not any(".ipynb" in name.lower() for name in record.result.files) and "$" not in text:
         # Markdown would take the stars and underscores of a formula in a comment for emphasis.
         return Markup("<pre class='plain'>{}</pre>").format(printable(text))
-    program = stored_program(out, record) if 0 < text.count("attachment:") <= _MOST_IMAGES else None
-    images, passages = pasted_images(program) if program else {}, [""]
+    programs = stored_programs(record, out) if 0 < text.count("attachment:") <= _MOST_IMAGES else []
+    images, passages = pasted_images(programs), [""]
     for paragraph in printable(text).split("\n\n"):
         if len(passages[-1]) + len(paragraph) + 2 > MAX_FORMATTED and len(passages) < _MOST_PASSAGES:
             passages.append("")
@@ -68,7 +68,7 @@ def show_files(out: Path, files: Mapping[str, str], with_names: bool, with_progr
         file = Shown(title, files[name], "download" if path.exists() else "absent")
         if path.exists() and _suffix(name) in VIEWABLE:
             shown.append(replace(file, kind="pdf" if _suffix(name) == ".pdf" else "image"))
-        elif stem(name) is None or not path.exists():
+        elif not path.exists() or not is_program(name, path.read_bytes()):
             shown.append(file)
         elif with_programs:
             shown.append(_program(file, name, path.read_bytes(), with_names))
@@ -88,7 +88,7 @@ def _program(file: Shown, name: str, content: bytes, with_names: bool) -> Shown:
             return file
         return replace(file, kind="text", text=unsigned(text))
     cells = tuple(structs.replace(cell, source=unsigned(cell.source)) for cell in program.cells)
-    return replace(file, kind="program", listing=list_program(Program(file.name, program.is_notebook, cells)))
+    return replace(file, kind="program", listing=list_programs([Program(file.name, program.is_notebook, cells)]))
 
 
 def _suffix(name: str) -> str:

@@ -13,6 +13,7 @@ from grader.gradebook.records import Record, student_files
 from grader.intake.submission import Unassigned
 from grader.intake.tree import digest
 from grader.marks.decisions import Decisions, Dropped, Owner, Settlement, WrittenMark
+from grader.result import Dispute, disputes
 from grader.sheet.outline import Exercise, Sheet, Written
 
 _MOST_COMMENTS = 30
@@ -91,7 +92,7 @@ class State:
         for code, record in self.index.records.items():
             if mark := record.result.marks.get(exercise.name):
                 source = mark.definition.code if mark.definition else re.sub(r"\d+", "", mark.message)
-                how = "" if mark.status == "passed" else mark.fingerprint or source
+                how = "" if mark.status == "passed" or mark.is_near_miss else mark.fingerprint or source
                 groups[mark.status == "passed", mark.status, mark.score, mark.similar_name, how].append(code)
         return [codes for _, codes in sorted(groups.items(), key=lambda group: (group[0][0], -len(group[1])))]
 
@@ -100,6 +101,9 @@ class State:
 
     def flags(self, record: Record) -> list[str]:
         return applying.open_flags(record.student.id, record.result, record.receipt, self.decisions)
+
+    def disputes(self, record: Record) -> list[Dispute]:
+        return disputes(record.result.marks)
 
     def is_unsettled(self, record: Record) -> bool:
         settlement = self.decisions.get(Settlement, record.student.id)

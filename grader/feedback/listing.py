@@ -1,15 +1,14 @@
-"""The submitted notebook or module, laid out for the foot of the report and small enough to mail."""
+"""The submitted notebooks and modules, laid out for the foot of the report and small enough to mail."""
 
 import time
 from dataclasses import dataclass, field
-from typing import Any
 
 from markupsafe import Markup
 from nbconvert.filters.ansi import strip_ansi
 
 from grader.feedback.code import highlighted
 from grader.feedback.prose import markdown, verbatim
-from grader.submission.program import Cell, Program
+from grader.submission.program import Cell, Program, joined, output_text
 from grader.text import clip, printable
 
 _TEXT_BUDGET = 300_000
@@ -35,7 +34,8 @@ class Listing:
     is_cut: bool
 
 
-def list_program(program: Program) -> Listing:
+def list_programs(programs: list[Program]) -> Listing:
+    """The first is the main one."""
     room = {"text": _TEXT_BUDGET, "output": _OUTPUT_BUDGET, "attachment": _ATTACHMENT_BUDGET}
     is_cut = False
     deadline = time.thread_time() + _FORMATTING_SECONDS
@@ -49,8 +49,7 @@ def list_program(program: Program) -> Listing:
         return True
 
     cells = []
-    for number, cell in enumerate(program.cells, 1):
-        source = f"cell {number}" if program.is_notebook else program.name
+    for source, cell in (item for program in programs for item in program.named(program is programs[0]).items()):
         text = printable(clip(cell.source.rstrip(), _TEXT_BUDGET // 2))
         if not text or not fits("text", len(text) + _CELL_COST):
             continue
@@ -77,15 +76,9 @@ def _outputs(cell: Cell) -> tuple[list[str], list[str]]:
     for output in cell.outputs:
         match output:
             case {"data": {"image/png": picture}}:
-                images.append(f"data:image/png;base64,{_joined(picture)}")
+                images.append(f"data:image/png;base64,{joined(picture)}")
             case {"data": {"image/jpeg": picture}}:
-                images.append(f"data:image/jpeg;base64,{_joined(picture)}")
-            case {"text": text} | {"data": {"text/plain": text}}:
-                texts.append(_joined(text))
-            case {"ename": kind, "evalue": message}:
-                texts.append(f"{kind}: {message}")
+                images.append(f"data:image/jpeg;base64,{joined(picture)}")
+            case _:
+                texts.append(output_text(output))
     return [printable(strip_ansi(clip(text.rstrip(), _OUTPUT_LENGTH))) for text in texts if text.strip()], images
-
-
-def _joined(text: Any) -> str:
-    return "".join(map(str, text)) if isinstance(text, list) else str(text)

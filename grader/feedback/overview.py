@@ -48,6 +48,7 @@ class Overview:
     doubted: list[Alike]
     memorised: list[tuple[Entry, list[str]]]
     identical: list[list[Entry]]
+    near_misses: dict[str, list[Entry]]
 
 
 def overview(sheet: Sheet, book: Gradebook, records: Sequence[Record]) -> Overview:
@@ -78,7 +79,18 @@ def overview(sheet: Sheet, book: Gradebook, records: Sequence[Record]) -> Overvi
         doubted,
         [(entry, names) for entry, names in memorised if names],
         _identical(graded),
+        _near_misses(graded),
     )
+
+
+def _near_misses(graded: list[tuple[Entry, Record]]) -> dict[str, list[Entry]]:
+    """By exercise, those who miss the tolerance narrowly and whose mark no TA has changed."""
+    found = defaultdict(list)
+    for entry, record in graded:
+        for name, mark in record.result.marks.items():
+            if mark.is_near_miss and not entry.exercises[name].adjustment:
+                found[name].append(entry)
+    return found
 
 
 def _alike(name: str, marks: list[tuple[Entry, Mark]]) -> dict[tuple[str, str], Alike]:

@@ -71,11 +71,11 @@ def prepare_reports(sheet: Sheet) -> None:
 
 
 def student_report(
-    sheet: Sheet, entry: Entry, result: Result, program: Program | None, is_self_check: bool = False
+    sheet: Sheet, entry: Entry, result: Result, programs: Sequence[Program], is_self_check: bool = False
 ) -> str:
-    from grader.feedback.listing import list_program
+    from grader.feedback.listing import list_programs
 
-    listing = list_program(program) if program else None
+    listing = list_programs([*programs]) if programs else None
     return (
         templates()
         .get_template("student.html")

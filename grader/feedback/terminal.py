@@ -31,10 +31,11 @@ def progress(sheet: Sheet, result: Result) -> list[Line]:
             continue
         lines.append(Line(f"{number}. {question.title}", bold=True))
         for part, mark in zip(parts, marks, strict=True):
-            sign, word = VERDICTS[mark.status]
+            sign, word = _verdict(mark)
             word = "form only; the value is checked when marked" if mark.is_unchecked else word
             word = "not started" if mark.is_untouched else word
-            lines.append(Line(f"   {sign} {part.name:{width}}  {word}".rstrip(), _COLOURS.get(mark.status, "red")))
+            lines.append(Line(f"   {sign} {part.name:{width}}  {word}".rstrip(), _colour(mark)))
+            lines += _notes(mark, "       ") if mark.status == "passed" else []
     return lines
 
 
@@ -51,34 +52,51 @@ def first_failure(result: Result) -> list[Line]:
     return [Line(result.cause, "red")] if result.cause else []
 
 
-def summary(sheet: Sheet, result: Result) -> list[Line]:
-    passed = [name for name, mark in result.marks.items() if mark.status == "passed"]
-    failed = [name for name, mark in result.marks.items() if name not in passed and not mark.is_untouched]
-    is_done = len(passed) == len(result.marks) > 0
-    lines = [
-        Line(),
-        Line(f"{len(passed)} of {count(len(result.marks), 'exercise')} pass.", "green" if is_done else None, True),
-    ]
+def summary(sheet: Sheet, result: Result, named: str) -> list[Line]:
+    checked = {name: mark for name, mark in result.marks.items() if not mark.is_unchecked}
+    passed = sum(mark.status == "passed" for mark in checked.values())
+    failed = [name for name, mark in checked.items() if mark.status != "passed" and not mark.is_untouched]
+    tally = f"{passed} of {count(len(checked), 'exercise')} pass."
+    lines = [Line(), Line(tally, "green" if passed == len(checked) > 0 else None, True)]
+    if unchecked := len(result.marks) - len(checked):
+        told = (
+            "1 more has the right form, but is" if unchecked == 1 else f"{unchecked} more have the right form, but are"
+        )
+        lines.append(Line(f"{told} unchecked until your work is marked."))
     if failed[1:]:
-        lines.append(Line(f"To see the next failure: grade check {result.file} --only {failed[1]}"))
+        file = f"{named} " * bool(named)
+        lines.append(Line(f"To see the next failure: grade check {file}--only {failed[1]}"))
     if blank := [part.name for part in sheet.written if part.name not in result.written]:
         told = f"{len(blank)} of {count(len(sheet.written), 'written part')} have no text yet"
         lines += _wrapped(f"{told}: {', '.join(blank)}." if len(blank) < 4 else f"{told}.", "")
     return lines
 
 
+def _verdict(mark: Mark) -> tuple[str, str]:
+    return VERDICTS["unchecked" if mark.is_unchecked else mark.status]
+
+
+def _colour(mark: Mark) -> str | None:
+    return None if mark.is_unchecked else _COLOURS.get(mark.status, "red")
+
+
+def _notes(mark: Mark, indent: str = "  ") -> list[Line]:
+    return [line for note in mark.notes for line in _wrapped(f"Note: {note}", indent, "yellow")]
+
+
 def _explain(name: str, mark: Mark) -> Iterator[Line]:
-    sign, word = VERDICTS[mark.status]
+    sign, word = _verdict(mark)
     if mark.is_untouched:
         yield Line(f"{sign} {name}: not started")
         return
     where = f" ({mark.definition.place})" if mark.definition and mark.status != "passed" else ""
     told = mark.message if mark.status == "passed" else word
-    yield Line(f"{sign} {name}: {told}{where}", _COLOURS.get(mark.status, "red"), bold=True)
+    yield Line(f"{sign} {name}: {told}{where}", _colour(mark), bold=True)
     if mark.status != "passed":
         yield from _wrapped(mark.message)
     if mark.diagnosis:
         yield from _wrapped(f"Likely cause: {mark.diagnosis}", colour="yellow")
+    yield from _notes(mark)
     if mark.evidence:
         yield from map(Line, _evidence(mark.evidence))
 

@@ -29,6 +29,8 @@ class ExerciseEntry(Struct, frozen=True):
     diagnosis: str | None
     adjustment: str | None = None
     changed: bool = False
+    # In a self-check: only its form could be checked.
+    unchecked: bool = False
 
 
 class WrittenEntry(Struct, frozen=True):
@@ -137,7 +139,10 @@ def _exercise(id: str, name: str, mark: Mark, decisions: Decisions) -> ExerciseE
     if dropped := decisions.get(Dropped, subject=name):
         return ExerciseEntry(mark.status, 0, 0, mark.message, mark.diagnosis, f"Dropped for everyone: {dropped.reason}")
     if not (override := decisions.get(Override, id, name)):
-        return ExerciseEntry(mark.status, _rounded(mark.score), mark.max_score, mark.message, mark.diagnosis)
+        score = _rounded(mark.score)
+        return ExerciseEntry(
+            mark.status, score, mark.max_score, mark.message, mark.diagnosis, unchecked=mark.is_unchecked
+        )
     score = _rounded(min(override.score, mark.max_score))
     failed = "wrong" if mark.score else mark.status
     return ExerciseEntry(

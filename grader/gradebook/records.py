@@ -1,6 +1,7 @@
 """What a batch keeps beside its reports, so that they can be written again without running anybody's code."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -81,9 +82,11 @@ def stored_names(run: Run) -> set[str]:
     return {stored_name(digest) for _, digest in student_files(run)}
 
 
-def stored_program(out: Path, record: Record) -> Program | None:
-    name = record.result.file
-    try:
-        return read_program(name, (out / stored_name(record.receipt.files[name])).read_bytes())
-    except (KeyError, OSError, Unreadable):
-        return None
+def stored_programs(record: Record, *folders: Path) -> list[Program]:
+    """Those that hold the answers, each from the first folder that has its copy."""
+    programs = []
+    for name in record.result.files:
+        with suppress(KeyError, StopIteration, OSError, Unreadable):
+            copy = next(filter(Path.exists, (folder / stored_name(record.receipt.files[name]) for folder in folders)))
+            programs.append(read_program(name, copy.read_bytes()))
+    return programs

@@ -1,4 +1,4 @@
-"""The files that a student's program needs. The self-check runs on just these, and `grade pack` sends them."""
+"""The files that a student's programs need. The self-check runs on just these, and `grade pack` sends them."""
 
 import os
 import re
@@ -17,18 +17,18 @@ _QUOTED = re.compile(r"""["']([^"'\n{*]{1,200})""")
 _RUN_OR_IMPORTED = re.compile(r"^[ \t]*(?:from|import|%run)\b([^#\n]*)", re.MULTILINE)
 
 
-def gather(program: Program, folder: Path, handout: Handout) -> dict[str, bytes]:
-    """Whatever the program imports or names in a string, and what that does in turn, inside its folder."""
+def gather(chosen: list[Program], folder: Path, handout: Handout) -> dict[str, bytes]:
+    """Whatever the programs import or name in a string, and what that does in turn, inside their folder."""
     files: dict[str, bytes] = {}
-    programs = [program]
+    programs, own = [*chosen], {program.name for program in chosen}
     for found in programs:
         for path in _mentioned(found, folder):
             name = path.relative_to(folder).as_posix()
-            if name in files or name == program.name or name.startswith(f"{CHECKS}/"):
+            if name in files or name in own or name.startswith(f"{CHECKS}/"):
                 continue
             if len(files) == MAX_FILES or path.stat().st_size + sum(map(len, files.values())) > MAX_MEGABYTES * 2**20:
                 raise Refusal(
-                    f"With {name}, the files that {program.name} mentions come to more than {MAX_FILES} files or "
+                    f"With {name}, the files that {found.name} mentions come to more than {MAX_FILES} files or "
                     f"{MAX_MEGABYTES} MB. Move those that your answers do not need out of this folder."
                 )
             content = path.read_bytes()
@@ -40,11 +40,11 @@ def gather(program: Program, folder: Path, handout: Handout) -> dict[str, bytes]
 
 
 def _mentioned(program: Program, folder: Path) -> Iterator[Path]:
-    code = "\n".join(program.sources().values())
+    code = program.code
     words = {word for line in _RUN_OR_IMPORTED.findall(code) for word in re.findall(r"[\w./-]+", line)}
     modules = {name for word in words for name in re.findall(r"\w+", word)}
     names = {*words, *modules, *(f"{name}.py" for name in modules | words), *_QUOTED.findall(code)}
-    for base in dict.fromkeys([folder, (folder / program.name).parent]):
+    for base in [base for base in (folder / program.name).parents if base.is_relative_to(folder)]:
         for name in sorted(names):
             path = Path(os.path.normpath(base / name.replace("\\", "/")))
             if folder in path.parents and not path.name.startswith("."):

@@ -28,7 +28,7 @@ def check(*names: str) -> None:
             handout = find_handout(Path.cwd())
             history = caller["get_ipython"]().history_manager.input_hist_raw[1:]
             program = Program("notebook.ipynb", True, tuple(Cell("code", source, [], {}) for source in history))
-            work = Work(gather(program, handout.folder, handout), program)
+            work = Work(gather([program], handout.folder, handout), (program,), is_history=True)
         else:
             file = Path(caller["__file__"]) if "__file__" in caller else None
             handout = find_handout(file.parent if file else Path.cwd(), Path.cwd())

@@ -1,7 +1,6 @@
 """The public key as a file in the handout's `checks/` folder, beside the modules that hold its probes."""
 
 import gzip
-import platform
 import sys
 import zlib
 from collections.abc import Callable
@@ -10,16 +9,16 @@ from importlib import import_module
 from pathlib import Path
 
 import msgspec
-import numpy as np
 
 from grader.key import Check, Key, KeyCase
 from grader.refusal import Refusal
 from grader.sheet.loading import import_folder, location
 from grader.sheet.outline import Sheet
+from grader.submission.own_check import versions
 from grader.values.plain import Function
 from grader.values.wire import Packed, pack, unpack
 
-FORMAT = 1
+FORMAT = 2
 CHECKS = "checks"
 KEY_FILE = f"{CHECKS}/public-cases.bin"
 
@@ -55,11 +54,6 @@ class Handout:
     folder: Path
     key: Key
     versions: dict[str, str]
-
-
-def versions() -> dict[str, str]:
-    """Of what decides most often whether the same code runs."""
-    return {"Python": platform.python_version(), "NumPy": np.__version__}
 
 
 def store(key: Key, sheet_folder: Path) -> StoredKey:

@@ -17,7 +17,7 @@ from grader.refusal import Refusal
 from grader.sheet.outline import Sheet
 from grader.sheet.reference import Reference
 from grader.submission.program import Unreadable, read_program, stem
-from grader.submission.work import attempted
+from grader.submission.project import attempted
 from grader.values.compare import Tolerance, difference
 from grader.values.plain import plain
 

@@ -1,6 +1,6 @@
 """A student's own check: the marker's path, with the public key and a rehearsal of its confinement."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -9,31 +9,60 @@ from msgspec import structs
 
 from grader.confinement.readable import readable_paths
 from grader.handout.gather import gather
-from grader.handout.public_key import Handout, versions
+from grader.handout.public_key import CHECKS, KEY_FILE, Handout
 from grader.key import Key
 from grader.marking.marker import Marker, make_plan
 from grader.refusal import Refusal
 from grader.result import Result
 from grader.sandbox.launch import Launcher
-from grader.submission.program import Unreadable, read_program, stem
+from grader.sheet.outline import Sheet
+from grader.submission.own_check import versions
+from grader.submission.program import Program, Unreadable, read_program, stem
 from grader.submission.work import Work, find_work
+from grader.submission.written import find_written
+
+# A folder with one of these is a virtual environment, or another sheet's.
+_NOT_THIS_WORK = ("pyvenv.cfg", "conda-meta", KEY_FILE)
 
 
 def own_work(handout: Handout, file: Path | None) -> Work:
-    """The named file, or else the one in the handout's folder that answers the most."""
-    folder = file.resolve().parent if file else handout.folder
-    paths = [file] if file else [p for p in folder.iterdir() if stem(p.name) and p.is_file() and p.name[0] != "."]
+    """The named file, or else those in the handout's folder that hold the answers, with all that they need."""
+    folder, sheet = file.resolve().parent if file else handout.folder, handout.key.sheet
     try:
-        contents = {path.name: path.read_bytes() for path in paths}
-        if file:
-            work = Work({}, read_program(file.name, contents[file.name]))
-        else:
-            work = find_work(contents, handout.key.sheet)
+        paths = {file.name: file} if file else {p.relative_to(folder).as_posix(): p for p in _programs_in(folder)}
+        contents = {name: path.read_bytes() for name, path in paths.items()}
+        found = Work({}, (read_program(file.name, contents[file.name]),)) if file else find_work(contents, sheet)
+        chosen, left_out = _with_answers(found, sheet)
+        files = {program.name: contents[program.name] for program in chosen} | gather(chosen, folder, handout)
+        work = find_work(files, sheet) if len(files) > 1 else Work(files, (found.main,))
     except (OSError, Unreadable) as error:
         raise Refusal(f"Your work cannot be checked. {error} Save it again, or name another file.") from None
-    assert work.program
-    files = {work.program.name: contents[work.program.name], **gather(work.program, folder, handout)}
-    return Work(files, work.program, flags=work.flags)
+    warnings = [f"{name} holds other answers, and is left out." for name in left_out if name not in files]
+    return replace(work, flags=(*found.flags, *warnings))
+
+
+def _programs_in(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith(".") or path.name in (CHECKS, "data", "site-packages"):
+            continue
+        if path.is_file() and stem(path.name):
+            yield path
+        elif path.is_dir() and not path.is_symlink() and not any((path / sign).exists() for sign in _NOT_THIS_WORK):
+            yield from _programs_in(path)
+
+
+def _with_answers(work: Work, sheet: Sheet) -> tuple[list[Program], list[str]]:
+    """The likeliest file for each exercise and each written part, and the names of those with rival answers."""
+    homes = {exercise.name: found for exercise in sheet.exercises if (found := work.definers(exercise.name))}
+    texts = {part: program for program in work.programs[::-1] for part in find_written(program, sheet)}
+    wanted = {work.main, *texts.values(), *(found[0] for found in homes.values())}
+    rivals = {
+        other.name: None
+        for name, (home, *others) in homes.items()
+        for other in others
+        if work.defined[other.name][name] != work.defined[home.name][name]
+    }
+    return [program for program in work.programs if program in wanted], list(rivals)
 
 
 def rehearse(launcher: Launcher, key: Key, work: Work, only: Collection[str] = ()) -> Result:

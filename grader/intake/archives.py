@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from grader.intake.tree import is_clutter, safe_name
+from grader.machine import check_room
 
 MAX_MEMBERS = 100_000
 MAX_FOLDERS = 40
@@ -70,7 +71,8 @@ def unpack(archive: Path, name: str, target: Path, shared: Allowance) -> None:
         raise
     except NotImplementedError:
         raise Refused("The archive is compressed in a way that cannot be opened. Unpack it yourself.") from None
-    except Exception:
+    except Exception as error:
+        check_room(error)
         raise Refused("The archive is damaged, or is no zip or tar archive. Ask for it again.") from None
 
 

@@ -13,8 +13,9 @@ from grader.intake.tree import File, digests
 from grader.marks.decisions import Choice
 from grader.sheet.deadline import Deadline
 from grader.sheet.outline import Sheet
-from grader.submission.program import stem
-from grader.submission.work import attempted, is_document
+from grader.submission.own_check import is_record
+from grader.submission.project import attempted
+from grader.submission.work import is_document
 from grader.submission.written import find_written
 from grader.text import clip
 
@@ -176,7 +177,8 @@ def _replaced(files: Files, later: Delivery, sheet: Sheet) -> Files:
     resent = {PurePosixPath(name).name for name in later.files}
 
     def is_replaced(name: str, file: File) -> bool:
-        return PurePosixPath(name).name in resent or _has_notebook({name: file}) or bool(_answers({name: file}, sheet))
+        is_work = _has_notebook({name: file}) or bool(_answers({name: file}, sheet))
+        return PurePosixPath(name).name in resent or is_work or is_record(name)
 
     kept = {name: file for name, file in files.items() if is_document(name) or not is_replaced(name, file)}
     return _beside(later.files, kept)
@@ -211,10 +213,10 @@ def _has_notebook(files: Files) -> bool:
 
 
 def _answers(files: Files, sheet: Sheet) -> set[str]:
-    return {answer for name, file in files.items() if stem(name) is not None for answer in _answers_in(file, sheet)}
+    return {answer for file in files.values() if file.is_program for answer in _answers_in(file, sheet)}
 
 
 @lru_cache(maxsize=256)
 def _answers_in(file: File, sheet: Sheet) -> frozenset[str]:
     program = program_in(file)
-    return frozenset(attempted(program, sheet) | find_written(program, sheet) if program else ())
+    return frozenset(attempted(program, sheet).union(find_written(program, sheet)) if program else ())

@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from grader.intake.names import words
 from grader.intake.submission import MAX_MEGABYTES
 from grader.intake.tree import Envelope, File, Folder, Mail, Node, Skipped, digest, leaves
-from grader.submission.program import Program, Unreadable, read_program, stem
+from grader.submission.program import Program, Unreadable, read_program
 from grader.submission.work import signature
 from grader.text import printable
 
@@ -25,6 +25,7 @@ class Summary:
     name: str = ""
     email: str = ""
     defined: frozenset[str] = frozenset()
+    is_damaged: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class Delivery:
 
     @property
     def programs(self) -> dict[str, File]:
-        return {name: file for name, file in self.files.items() if stem(name) is not None}
+        return {name: file for name, file in self.files.items() if file.is_program}
 
     @cached_property
     def summaries(self) -> list[Summary]:
@@ -110,9 +111,9 @@ def program_in(file: File) -> Program | None:
 @lru_cache(maxsize=2048)
 def summarise(file: File) -> Summary:
     if (program := program_in(file)) is None:
-        return Summary()
+        return Summary(is_damaged=True)
     name, email = signature(program)
-    defined = re.findall(r"^(?:def )?(\w+) ?[(=]", "\n".join(program.sources().values()), re.MULTILINE)
+    defined = re.findall(r"^(?:def )?(\w+) ?[(=]", program.code, re.MULTILINE)
     return Summary(printable(name), email, frozenset(defined))
 
 

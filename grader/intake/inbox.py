@@ -172,9 +172,9 @@ def _other_sheet(delivery: Delivery, rules: Rules) -> str | None:
     """The sheet whose exercises the code defines most of. Without code, the one that the subject or a file names."""
     own = {exercise.name for exercise in rules.sheet.exercises}
     if delivery.programs:
-        most = max(len(own & summary.defined) for summary in delivery.summaries)
         defined = {name for summary in delivery.summaries for name in summary.defined}
-        if 2 * most >= len(own) or not defined - own:
+        # A file that cannot be read may hold all the answers.
+        if 2 * len(own & defined) >= len(own) or defined <= own or any(s.is_damaged for s in delivery.summaries):
             return None
         counts = {name: len(exercises & defined) for name, exercises in rules.other_sheets().items()}
         return max(

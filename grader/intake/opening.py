@@ -13,6 +13,8 @@ from grader.intake import mail
 from grader.intake.archives import MAX_FOLDERS, Allowance, Refused, allowance, archive_stem, unpack
 from grader.intake.submission import MAX_MEGABYTES
 from grader.intake.tree import File, Folder, Mail, Node, Skipped, digest, is_clutter, safe_name
+from grader.machine import check_room
+from grader.submission.program import TELLING_BYTES, is_program
 
 MAX_NESTING = 8
 MAX_MAIL_MEGABYTES = 100
@@ -67,6 +69,7 @@ def _open(path: Path, name: str, place: _Place) -> Node:
     except Refused as refusal:
         return Skipped(place.path, name, str(refusal))
     except OSError as error:
+        check_room(error)
         return Skipped(place.path, name, f"It cannot be opened: {error.strerror}.")
 
 
@@ -83,7 +86,7 @@ def _open_file(path: Path, name: str, place: _Place) -> Node:
         raise Refused("Outlook has packed the attachments into winmail.dat. Ask for them again in a plain-text mail.")
     size = path.stat().st_size
     with path.open("rb") as file:
-        start = file.read(1000)
+        start = (head := file.read(TELLING_BYTES))[:1000]
         is_mail = name.lower().endswith((".eml", ".msg"))
         if _MBOX_START.match(start) and not is_mail:
             return Folder(place.path, name, tuple(_mailbox(path, place.deeper())))
@@ -94,9 +97,8 @@ def _open_file(path: Path, name: str, place: _Place) -> Node:
             return Skipped(place.path, name)
         file.seek(0)
         is_huge = size > MAX_MEGABYTES * 2**20
-        return File(
-            place.path, name, path, digest(size, start if is_huge else hashlib.file_digest(file, "sha256").digest())
-        )
+        content = start if is_huge else hashlib.file_digest(file, "sha256").digest()
+        return File(place.path, name, path, digest(size, content), is_program(name, head))
 
 
 def _mailbox(path: Path, place: _Place) -> Iterator[Node]:

@@ -128,7 +128,7 @@ def _loose_deliveries(nodes: list[Node], sheet: str) -> Iterator[Delivery | Skip
         original = original_name(label, groups)
         is_anybodys = is_common(label, sheet) or original != label or copies[original] > 1
         for members in [[node] for node in group] if is_anybodys else [group]:
-            if not any(not isinstance(node, File) or stem(node.name) or is_document(node.name) for node in members):
+            if not any(not isinstance(node, File) or node.is_program or is_document(node.name) for node in members):
                 yield from (Skipped(node.path, node.name, _NO_WORK) for node in members)
                 continue
             path = members[0].path
@@ -151,7 +151,7 @@ def _stem(node: Node) -> str:
 
 
 def _programs(node: Node) -> Iterator[File]:
-    return (leaf for leaf in leaves(node) if isinstance(leaf, File) and stem(leaf.name))
+    return (leaf for leaf in leaves(node) if isinstance(leaf, File) and leaf.is_program)
 
 
 def _holds_program(node: Node) -> bool:

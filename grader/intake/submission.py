@@ -8,7 +8,8 @@ from typing import Literal
 from msgspec import Struct
 
 from grader.intake.tree import Envelope
-from grader.submission.program import Unreadable, stem
+from grader.submission.program import Unreadable
+from grader.submission.work import is_document
 
 MAX_FILES = 2_000
 MAX_MEGABYTES = 200
@@ -37,7 +38,7 @@ class Attempt(Struct, frozen=True):
 
     @property
     def has_code(self) -> bool:
-        return any(stem(name) is not None for name in self.files)
+        return not all(map(is_document, self.files))
 
 
 class Receipt(Struct, frozen=True):

@@ -25,6 +25,7 @@ class File:
     name: str
     content: Path
     digest: str
+    is_program: bool = False
 
 
 @dataclass(frozen=True)

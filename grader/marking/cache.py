@@ -12,6 +12,7 @@ import msgspec
 from grader.files import PACKAGE
 from grader.key import Key
 from grader.result import Result, decode_result
+from grader.sheet.loading import sheet_files
 from grader.values.wire import pack
 
 FOLDER = ".cache"
@@ -24,9 +25,9 @@ class Cache:
     folder: Path
     basis: str
 
-    def name(self, files: Mapping[str, str], aliases: Mapping[str, str]) -> str:
+    def name(self, files: Mapping[str, str], *decided: Mapping[str, str]) -> str:
         """`files` gives the digest of each file of the submission."""
-        return _digest(self.basis, sorted(files.items()), sorted(aliases.items()))
+        return _digest(self.basis, *(sorted(mapping.items()) for mapping in (files, *decided)))
 
     def get(self, name: str) -> Result | None:
         try:
@@ -52,7 +53,8 @@ def basis(key: Key, sheet_folder: Path, *terms: object) -> str:
     cases = [(case.inputs, case.expected) for checks in key.checks.values() for c in checks for case in c.cases]
     packed = [pack(case, lambda function: 0) for case in cases]
     installed = sorted(path.name for entry in sys.path if entry for path in Path(entry).glob("*-info"))
-    return _digest(key.sheet, packed, key.data, _modules(sheet_folder), own_code(), sys.version, installed, terms)
+    private = [hashlib.sha256(path.read_bytes()).digest() for path in sheet_files(sheet_folder)]
+    return _digest(key.sheet, packed, key.data, private, own_code(), sys.version, installed, terms)
 
 
 def own_code() -> str:

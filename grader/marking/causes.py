@@ -4,29 +4,14 @@ import difflib
 import re
 from dataclasses import dataclass
 
-import numpy as np
-
-from grader.protocol.messages import Error, Loaded, Problem
+from grader.marking.environment import foreign_error, foreign_problem, is_python_2, unsupported_magic
+from grader.protocol.messages import Context, Error, Loaded, Problem
 from grader.sheet.outline import Exercise
 from grader.submission.program import Program
 
-_REMOVED_FROM_NUMPY = {
-    **{name: name for name in ("int", "float", "complex", "object", "str")},
-    **dict.fromkeys(["Inf", "Infinity", "infty", "PINF"], "np.inf"),
-    "NINF": "-np.inf",
-    "NaN": "np.nan",
-    "float_": "np.float64",
-    "product": "np.prod",
-    "mat": "np.asmatrix",
-    "row_stack": "np.vstack",
-    "alltrue": "np.all",
-    "in1d": "np.isin",
-    "trapz": "np.trapezoid",
-    "math": "the math module",
-}
 _TELLING_ERRORS = {
     "truth value of an array": "An `if`, `and`, `or`, `min` or `max` meets a whole array. Use `np.where`, or a loop.",
-    "converted to Python scalars": "A function for one number, such as `float` or one from `math`, meets an array.",
+    "length-1 arrays can be": "A function for one number, such as `float` or one from `math`, meets an array.",
     "for ^:": "`^` is not a power in Python. Use `**`.",
     "'bitwise_xor'": "`^` is not a power in Python. Use `**`.",
     "object is not callable": "Something that is not a function stands before a bracket. Is a `*` missing?",
@@ -70,14 +55,13 @@ def similar_name(name: str, candidates: set[str]) -> str | None:
 
 
 def why_raised(error: Error, exercise: Exercise, loaded: Loaded) -> Cause | None:
-    if error.missing_name:
-        return lost_name(error.missing_name, loaded, by_star=True)
+    if error.missing_name and (lost := lost_name(error.missing_name, loaded, by_star=True)):
+        return lost
     if error.missing_module:
         package = error.missing_module.partition(".")[0]
         return Cause(f"It needs `{error.missing_module}`, which is not available.", package)
-    removed = re.match(r"module 'numpy' has no attribute '(\w+)'|`np\.(\w+)` was removed", error.message)
-    if removed and (name := removed[1] or removed[2]) in _REMOVED_FROM_NUMPY:
-        return Cause(f"NumPy {np.__version__} has no `np.{name}`. Use `{_REMOVED_FROM_NUMPY[name]}` instead.")
+    if foreign := foreign_error(error, loaded.names):
+        return Cause(foreign)
     if error.builtin_type == "TypeError" and not error.frames and "argument" in error.message:
         parameters = ", ".join(exercise.parameters or ())
         return Cause(f"Its parameters do not fit. It is called by position, as `{exercise.name}({parameters})`.")
@@ -86,6 +70,28 @@ def why_raised(error: Error, exercise: Exercise, loaded: Loaded) -> Cause | None
     if error.builtin_type == "NotImplementedError" and error.frames:
         return Cause(f"`{error.frames[-1].function}` still has the line `raise NotImplementedError`.")
     return None
+
+
+def outside_cause(exercise: Exercise, errors: list[Error], loaded: Loaded, program: Program) -> Cause | None:
+    """What might have cost the mark other than the student's logic: in the `errors`, or in a statement that it uses."""
+    uses = {exercise.name, *loaded.contexts.get(exercise.name, Context()).uses}
+    unbound = {error.missing_name for error in errors} | {exercise.name} - loaded.definitions.keys()
+    problems = [problem for problem in loaded.problems if not uses.isdisjoint(problem.binds)]
+    unbound = (unbound | {problem.error.missing_name for problem in problems}) - {""}
+    problems += [problem for problem in loaded.problems if "*" in problem.binds and unbound]
+    for error in [*errors, *(problem.error for problem in problems)]:
+        if error.missing_module:
+            return Cause(
+                f"It needs `{error.missing_module}`, which is not available.", error.missing_module.split(".")[0]
+            )
+    causes = [
+        *(foreign_error(error, loaded.names) for error in errors),
+        *(foreign_problem(problem, loaded.names) for problem in problems),
+        *(unsupported_magic(name, program) for name in sorted(unbound) if name.isidentifier()),
+    ]
+    if exercise.name in loaded.definitions and (program.python.startswith("2") or is_python_2(loaded.problems)):
+        causes.append("It was written for Python 2, in which division and more work differently.")
+    return next((Cause(text) for text in causes if text), None)
 
 
 def lost_name(name: str, loaded: Loaded, by_star: bool) -> Cause | None:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from grader.confinement.readable import readable_paths
 from grader.course import Course
 from grader.key import Key
+from grader.machine import check_disk, check_limits
 from grader.marking.marker import Marker, make_plan
 from grader.refusal import Refusal
 from grader.sandbox.canary import Finding, tiers, try_tier
@@ -27,6 +28,7 @@ def confined_marker(
 ) -> Marker:
     packages = list(key.sheet.packages)
     plan = make_plan(key, launcher, readable_paths(packages, [*course.private_paths, *private]))
+    check_limits(plan.limits.scratch_mb, plan.most_memory_mb)
     secrets = [course.sheet_folder(key.sheet.name) / "sheet.toml"]
     tried = []
     for finding in findings(launcher, plan, secrets, packages, sandbox):
@@ -38,6 +40,7 @@ def confined_marker(
                 )
             return Marker(key, launcher, replace(plan, tier=finding.tier), run_all)
         tried.append(f"\n  {finding}")
+    check_disk(launcher.root, plan.limits.scratch_mb)
     if not sandbox:
         raise Refusal(f"Submissions cannot be started on this machine:{''.join(tried)}")
     raise Refusal(

@@ -1,24 +1,28 @@
 """Marks submissions against a key. The batch and the self-check differ only in the key and the plan."""
 
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec import structs
 
 from grader.key import Key
+from grader.machine import check_disk
 from grader.marking.diagnosis import from_kinds, from_signature, from_values
+from grader.marking.flags import flags
 from grader.marking.follow_through import follow_through
+from grader.marking.readings import Candidate, Reading, Tried, candidates, choose
 from grader.marking.repairs import find_repair
 from grader.marking.scoring import Setting, followed, missing, score
 from grader.marking.trial import Trial, run
-from grader.protocol.messages import Load, Loaded
-from grader.result import Mark, Result
+from grader.protocol.messages import Load, Loaded, Place
+from grader.result import Mark, Result, Rival
 from grader.sandbox.launch import Launcher, can_fork
 from grader.sandbox.runner import Runner
-from grader.sheet.outline import Exercise, Sheet
-from grader.submission.program import Program, Unreadable, stem
+from grader.sheet.outline import Exercise
+from grader.submission.program import Program, Unreadable
 from grader.submission.work import Work
-from grader.submission.written import find_written
+from grader.submission.written import find_written, written_in
 from grader.text import printable
 from grader.worker.plan import Plan
 
@@ -50,69 +54,145 @@ class Marker:
 
     def mark(self, work: Work) -> Result:
         exercises = [exercise for exercise in self.key.sheet.exercises if exercise.name in self.key.checks]
-        if (program := work.program) is None:
+        if not work.programs:
             marks = {
                 e.name: Mark("missing", 0, e.points, "No code was handed in.", is_untouched=True) for e in exercises
             }
-            return Result("graded", marks=marks, notes=work.notes, flags=work.flags)
+            return Result("graded", marks=marks, flags=work.flags)
+        marking, result = _Marking(self, work, exercises), None
         try:
-            marks, runner = self._mark_loaded(work, program, exercises, set(), self.run_all)
-            is_repeatable = runner.is_repeatable
-            if doubted := [e for e in exercises if runner.loaded.skipped and marks[e.name].may_depend_on_state]:
-                failed = _failed(marks)
-                again, runner = self._mark_loaded(work, program, doubted, failed, run_all=True)
-                marks |= {name: mark for name, mark in again.items() if mark.score >= marks[name].score}
-        except Unreadable as error:
-            return Result("unreadable", printable(str(error)), program.name)
-        packages = sorted({mark.missing_package for mark in marks.values()} - {""})
+            return (result := marking.result())
+        finally:
+            marking.use(None)
+            # Only namespaces give a submission a file system of its own. A self-check is run on the student's disk.
+            shares_disk = self.tier != "namespaces" and self.plan.rehearse_packages is None
+            if shares_disk and not (result and result.is_flawless):
+                check_disk(self.launcher.root, self.plan.limits.scratch_mb)
+
+
+@dataclass
+class _Marking:
+    """The marking of one submission. Of its `runners`, one at a time has a process."""
+
+    marker: Marker
+    work: Work
+    exercises: list[Exercise]
+    runners: list[Runner] = field(default_factory=list)
+
+    def result(self) -> Result:
+        work, tried = self.work, self._try_all()
+        chosen = {name: _chosen(found, work.choices.get(name)) for name, found in tried.items()}
+        kept = [one for one, _ in chosen.values()]
+        if not (loaded := [one.runner.loaded for one in kept if one.runner]):
+            return Result("unreadable", kept[0].mark.doubt, work.main.name)
+        # A function that was never started is no bug, and is not handed out.
+        failed = {
+            name for name, (one, _) in chosen.items() if one.mark.status != "passed" and not one.mark.is_untouched
+        }
+        marks = {}
+        for name, (one, rivals) in chosen.items():
+            mark = self._look_into(one, tried[name], failed)
+            rests_on_clock = any(other.mark.rests_on_clock for other in tried[name])
+            marks[name] = _with_reading(mark, one.candidate, rivals, rests_on_clock, work.choices.get(name))
+        written = {program: find_written(program, self.marker.key.sheet) for program in work.programs}
+        used = {one.candidate.home for one in kept} | {one.candidate.reading.program for one in kept}
         return Result(
             "graded",
-            file=program.name,
+            file=work.main.name,
+            other_files=tuple(program.name for program in work.programs[1:] if program in used or written[program]),
             marks=marks,
-            written=find_written(program, self.key.sheet),
-            problems=runner.loaded.problems,
-            is_repeatable=is_repeatable and runner.is_repeatable,
-            skipped=runner.loaded.skipped,
-            notes=work.notes,
-            flags=(*work.flags, *(f"Marks were lost for want of the module `{name}`." for name in packages)),
+            written=written_in(written.values()),
+            problems=tuple(dict.fromkeys(problem for each in loaded for problem in each.problems)),
+            is_repeatable=all(runner.is_repeatable for runner in self.runners),
+            skipped=_never_run(kept),
+            flags=flags(marks, work),
         )
 
-    def _mark_loaded(
-        self, work: Work, program: Program, exercises: list[Exercise], failed: set[str], run_all: bool
-    ) -> tuple[dict[str, Mark], Runner]:
-        """One pass, in a new process. `failed` names what an earlier pass found wanting."""
-        load = _load_order(self.key.sheet, work, program, None if run_all else exercises)
+    def use(self, runner: Runner | None) -> None:
+        for other in self.runners:
+            if other is not runner:
+                other.discard()
+
+    def _try_all(self) -> dict[str, list[Tried]]:
+        """Exercises that are due for the same reading share a process."""
+        tried: dict[str, list[Tried]] = {exercise.name: [] for exercise in self.exercises}
+        queues = {name: self._candidates(name, found) for name, found in tried.items()}
+        due = {name: next(queue) for name, queue in queues.items()}
+        while due:
+            reading = next(iter(due.values())).reading
+            together = {name: due.pop(name) for name in [*due] if due[name].reading == reading}
+            for name, one in self._try(reading, together).items():
+                tried[name].append(one)
+                if candidate := next(queues[name], None):
+                    due[name] = candidate
+        return tried
+
+    def _candidates(self, name: str, tried: list[Tried]) -> Iterator[Candidate]:
+        found = candidates(name, self.work, self.marker.run_all, tried)
+        return (candidate for candidate in found if not (self.work.is_history and candidate.reading.omitted))
+
+    def _try(self, reading: Reading, together: dict[str, Candidate]) -> dict[str, Tried]:
+        marker, work, program = self.marker, self.work, reading.program
+        exercises = [exercise for exercise in self.exercises if exercise.name in together]
         # A notebook is not copied: its cells travel apart, and its stored outputs count for nothing.
         files = {name: data for name, data in work.files.items() if name != program.name or not program.is_notebook}
-        with Runner(self.launcher, self.plan, load, files) as runner:
-            setting = Setting(self.key.sheet, program, runner.loaded, _line_counts(program, work))
+        self.use(None)
+        self.runners.append(runner := Runner(marker.launcher, marker.plan, self._load(reading, exercises), files))
+        try:
+            runner.load()
             trials = self._run(runner, [e for e in exercises if _is_attempted(e, runner.loaded)])
-            marks = {
-                e.name: score(trials[e.name], setting) if e.name in trials else missing(e, setting) for e in exercises
+        except Unreadable as error:
+            cause = printable(str(error))
+            return {
+                e.name: Tried(together[e.name], Mark("error", 0, e.points, f"{program.name}: {cause}", doubt=cause))
+                for e in exercises
             }
-            failed = (failed - marks.keys()) | _failed(marks)
-            for name, found in trials.items():
-                if marks[name].status not in ("passed", "forbidden"):
-                    marks[name] = self._look_into(marks[name], found, failed, runner)
-        return marks, runner
+        setting = Setting(marker.key.sheet, work, program, runner.loaded)
+        marks = {e.name: score(trials[e.name], setting) if e.name in trials else missing(e, setting) for e in exercises}
+        return {name: Tried(together[name], mark, trials.get(name, []), runner) for name, mark in marks.items()}
+
+    def _load(self, reading: Reading, exercises: list[Exercise]) -> Load:
+        every = self.marker.key.sheet.exercises
+        return Load(
+            reading.program.name,
+            self.work.sources(reading.program),
+            reading.program.is_notebook,
+            tuple(exercise.name for exercise in every if not exercise.is_answer),
+            tuple(exercise.name for exercise in every if exercise.is_answer),
+            dict(self.work.aliases),
+            None if reading.run_all else tuple(exercise.name for exercise in exercises),
+            omitted=reading.omitted,
+            as_script=reading.as_script,
+            forbid=tuple(sorted({module for exercise in every for module in exercise.forbid})),
+        )
 
     def _run(self, runner: Runner, exercises: list[Exercise]) -> dict[str, list[Trial]]:
         """Every public case runs before any marked one, so nothing shown can carry a marked value."""
-        trials = {e.name: [Trial(e, check) for check in self.key.checks[e.name]] for e in exercises}
+        key = self.marker.key
+        trials = {e.name: [Trial(e, check) for check in key.checks[e.name]] for e in exercises}
         for public in (True, False):
             for found in trials.values():
                 for n, trial in enumerate(found):
                     if not any(outcome.timed_out for outcome in found[0].outcomes):
-                        found[n] = run(trial, runner, self.key.sheet.limits, public)
+                        found[n] = run(trial, runner, key.sheet.limits, public)
         return trials
 
-    def _look_into(self, mark: Mark, trials: list[Trial], failed: set[str], runner: Runner) -> Mark:
-        """Follows a failure through, and then names its cause, unless a second pass is going to."""
-        mark = followed(mark, *follow_through(self.key, trials, failed, runner))
-        if mark.status == "passed" or mark.diagnosis or (runner.loaded.skipped and mark.may_depend_on_state):
-            return mark
-        hint = self._diagnose(next(trial for trial in trials if trial.failures), runner)
-        return structs.replace(mark, diagnosis=hint and printable(hint))
+    def _look_into(self, kept: Tried, tried: list[Tried], failed: set[str]) -> Mark:
+        """Follows a failure through, in each reading that only spares the answer other code, and names its cause."""
+        if not (kept.runner and kept.trials) or kept.mark.status in ("passed", "forbidden"):
+            return kept.mark
+        mark, home = kept.mark, kept.candidate.home
+        alike = [o for o in tried if o.code == kept.code and o.candidate.home is home and o.candidate.kind != "rival"]
+        with suppress(Unreadable):
+            for one in [kept, *(other for other in alike if other is not kept and mark.fails_in_public)]:
+                if one.runner and one.trials and mark.status != "passed":
+                    self.use(one.runner)
+                    mark = followed(mark, *follow_through(self.marker.key, one.trials, failed, one.runner))
+            if mark.status != "passed" and not mark.diagnosis:
+                self.use(kept.runner)
+                hint = self._diagnose(next(trial for trial in kept.trials if trial.failures), kept.runner)
+                mark = structs.replace(mark, diagnosis=hint and printable(hint))
+        return mark
 
     def _diagnose(self, trial: Trial, runner: Runner) -> str | None:
         # The points are settled by now. Inputs that a guess at the cause cannot compute with must not undo that.
@@ -120,34 +200,44 @@ class Marker:
             return (
                 from_signature(trial.exercise, runner.loaded.definitions[trial.exercise.name])
                 or from_values(trial)
-                or find_repair(trial, runner, self.key.sheet.limits)
+                or find_repair(trial, runner, self.marker.key.sheet.limits)
                 or from_kinds(trial)
             )
         return None
 
 
-def _load_order(sheet: Sheet, work: Work, program: Program, needed_for: list[Exercise] | None) -> Load:
-    return Load(
-        program.name,
-        program.sources(),
-        program.is_notebook,
-        tuple(exercise.name for exercise in sheet.exercises if not exercise.is_answer),
-        tuple(exercise.name for exercise in sheet.exercises if exercise.is_answer),
-        dict(work.aliases),
-        None if needed_for is None else tuple(exercise.name for exercise in needed_for),
+def _chosen(tried: list[Tried], choice: str | None) -> tuple[Tried, list[Tried]]:
+    kept, rivals = choose(tried)
+    picked = next((rival for rival in rivals if str(rival.candidate.reading) == choice), kept)
+    return picked, [one for one in [kept, *rivals] if one is not picked]
+
+
+def _with_reading(mark: Mark, kept: Candidate, rivals: list[Tried], rests_on_clock: bool, choice: str | None) -> Mark:
+    notes, is_chosen = [], choice == str(kept.reading)
+    if kept.kind == "experiment":
+        names = " and ".join(f"`{name}`" for name in kept.names[:3])
+        notes.append(f"It uses {names}, which {kept.reading.omitted[0]} sets again. It was marked without that.")
+    others = [Rival(str(one.candidate.reading), one.mark.status, one.mark.score, one.mark.definition) for one in rivals]
+    return structs.replace(
+        mark,
+        notes=(*mark.notes, *map(printable, notes)),
+        reading=str(kept.reading) if others else "",
+        rivals=tuple(other for other in others if is_chosen or other.score != mark.score),
+        is_chosen=is_chosen,
+        rests_on_clock=rests_on_clock,
     )
 
 
-def _failed(marks: dict[str, Mark]) -> set[str]:
-    """What follow-through may replace. A function that was never started is no bug, and is not handed out."""
-    return {name for name, mark in marks.items() if (mark.status != "passed" or mark.follows) and not mark.is_untouched}
+def _never_run(kept: list[Tried]) -> tuple[Place, ...]:
+    by_program: dict[Program, list[Place]] = {}
+    for one in kept:
+        if one.runner:
+            program, skipped = one.candidate.reading.program, one.runner.loaded.skipped
+            if by_program.setdefault(program, [*skipped]) != [*skipped]:
+                by_program[program] = [place for place in by_program[program] if place in skipped]
+    return tuple(place for places in by_program.values() for place in places)
 
 
 def _is_attempted(exercise: Exercise, loaded: Loaded) -> bool:
     definition = loaded.definitions.get(exercise.name)
     return definition is not None and definition.kind in ("function", "value" if exercise.is_answer else "function")
-
-
-def _line_counts(program: Program, work: Work) -> dict[str, int]:
-    helpers = {name: data.count(b"\n") + 1 for name, data in work.files.items() if stem(name)}
-    return helpers | {source: text.count("\n") + 1 for source, text in program.sources().items()}

@@ -4,47 +4,66 @@ import builtins
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from msgspec.structs import replace
 
-from grader.marking.causes import Cause, describe_problem, why_missing, why_raised
+from grader.marking.causes import Cause, describe_problem, outside_cause, why_missing, why_raised
 from grader.marking.evidence import evidence, fingerprint, readings, thinned
 from grader.marking.trial import Outcome, Trial, points
-from grader.protocol.messages import Error, Loaded
+from grader.protocol.messages import Context, Error, Loaded
 from grader.result import Mark, Verdict
 from grader.sheet.outline import Exercise, Sheet
-from grader.submission.program import Program
+from grader.submission.program import Program, stem
+from grader.submission.work import Work
 from grader.text import clip, printable
+from grader.values.compare import Tolerance, difference
 
 _UNCHECKED = "The form is right. The value is only checked when your work is marked."
+_NEAR_TOLERANCE = (
+    "It is less exact than rounding explains, so it may miss the tolerance on the marked cases. "
+    "Look for float32, rounding, or a small number that you add."
+)
+_DRAWS_AT_RANDOM = "The reference draws random numbers, so a right answer that draws them otherwise fails."
+_SAFE_SHARE, _THREE_DIGITS = 0.01, 1e-3
 
 
 @dataclass(frozen=True)
 class Setting:
-    """What is known of a submission before any marked case has reached it. `lines` counts each source's."""
+    """What is known of a submission before any marked case has reached it."""
 
     sheet: Sheet
+    work: Work
     program: Program
     loaded: Loaded
-    lines: Mapping[str, int]
+
+    @cached_property
+    def lines(self) -> dict[str, int]:
+        """How many each source has."""
+        sources = [other.sources(is_main=False) for other in self.work.programs] + [self.work.sources(self.program)]
+        helpers = {name: data.count(b"\n") + 1 for name, data in self.work.files.items() if stem(name)}
+        return helpers | {source: text.count("\n") + 1 for found in sources for source, text in found.items()}
 
 
 def missing(exercise: Exercise, setting: Setting) -> Mark:
     definition = setting.loaded.definitions.get(exercise.name)
     others = {other.name for other in setting.sheet.exercises}
     message, cause = why_missing(exercise, setting.loaded, setting.program, others)
-    return Mark(
+    mark = Mark(
         "missing",
         0,
         exercise.points,
         printable(message),
         printable(cause.text) if cause and cause.text != message else None,
-        missing_package=cause.package if cause else "",
         similar_name=cause.similar_name if cause else "",
         is_untouched=cause is None and (definition is None or definition.kind == "stub"),
         may_depend_on_state=exercise.name in setting.loaded.stateful
         or any(exercise.name in problem.binds and problem.kind != "syntax" for problem in setting.loaded.problems),
+        fails_in_public=True,
+        # The answer seems to be there, under another name or in the wrong place.
+        doubt=printable(cause.text) if cause and cause.text != message else "",
     )
+    return _with_outside_cause(mark, exercise, [], setting)
 
 
 def score(trials: list[Trial], setting: Setting) -> Mark:
@@ -56,19 +75,23 @@ def score(trials: list[Trial], setting: Setting) -> Mark:
         exercise.points,
         ("Right." if exercise.is_answer else "Right on every case.") if _is_checked(trials) else _UNCHECKED,
         is_unchecked=not _is_checked(trials),
-        notes=tuple(_notes(exercise, public, setting.loaded)),
+        notes=tuple(_notes(exercise, public, setting)),
         definition=setting.loaded.definitions[exercise.name],
         curves=thinned(next((outcome.curves for outcome in public if outcome.curves), [])),
         readings=readings(trials[0]),
+        rests_on_clock=any(outcome.rests_on_clock for trial in trials for outcome in trial.outcomes),
     )
     if (trial := next((trial for trial in trials if trial.failures), None)) is None:
-        return mark
+        named = setting.loaded.contexts.get(exercise.name, Context()).forbidden
+        if module := next((module for module in exercise.forbid if module in named), None):
+            return replace(mark, doubt=f"Its code names the forbidden `{module}`, which was not seen running.")
+        return replace(mark, notes=(*mark.notes, _NEAR_TOLERANCE)) if any(map(_is_narrow_pass, trials)) else mark
     failure = _clearest(trial)
     verdict, message, cause = (_public if failure.case.public else _marked)(trial, failure, setting)
     earned = 0 if verdict == "forbidden" else mark.score
     if trial.check.name:
         message = f"On the cases “{trial.check.name}”: {message}"
-    return replace(
+    mark = replace(
         mark,
         is_unchecked=False,
         status="partial" if earned else verdict,
@@ -76,10 +99,30 @@ def score(trials: list[Trial], setting: Setting) -> Mark:
         message=printable(clip(message, 900)),
         diagnosis=printable(cause.text) if cause else None,
         evidence=evidence(trial, failure) if failure.case.public else None,
-        missing_package=cause.package if cause and verdict != "forbidden" else "",
         may_depend_on_state=any(each.may_depend_on_state(setting.loaded) for each in trials),
         fingerprint=fingerprint(trial),
         looks_memorised=_looks_memorised(trial),
+        is_near_miss=_is_near_miss(trial),
+        fails_in_public=failure.case.public,
+        doubt=_DRAWS_AT_RANDOM * (trial.check.is_random and trial.has_values),
+    )
+    errors = [o.reply.error for each in trials for o in each.failures if o.reply and o.reply.error and not o.stop]
+    return mark if verdict == "forbidden" else _with_outside_cause(mark, exercise, errors, setting)
+
+
+def _with_outside_cause(mark: Mark, exercise: Exercise, errors: list[Error], setting: Setting) -> Mark:
+    """The student is told too, unless a marked case brought it up."""
+    if not (cause := outside_cause(exercise, errors, setting.loaded, setting.program)):
+        return mark
+    is_told = mark.fails_in_public and mark.status != "wrong" and not (mark.diagnosis or cause.package)
+    package = cause.package * mark.fails_in_public
+    return replace(
+        mark,
+        diagnosis=printable(cause.text) if is_told else mark.diagnosis,
+        missing_package=printable(package),
+        doubt="" if package else printable(cause.text),
+        is_untouched=False,
+        rests_on_clock=mark.rests_on_clock or any(problem.kind == "stopped" for problem in setting.loaded.problems),
     )
 
 
@@ -99,7 +142,6 @@ def followed(mark: Mark, earned: float, replaced: list[str]) -> Mark:
         notes=mark.notes,
         definition=mark.definition,
         curves=mark.curves,
-        may_depend_on_state=mark.may_depend_on_state,
         follows=tuple(replaced),
     )
 
@@ -110,6 +152,23 @@ def _looks_memorised(trial: Trial) -> bool:
     twins = [outcome for outcome in trial.outcomes if not outcome.case.public and outcome.case.label in kinds]
     is_comparable = bool(twins) and not trial.exercise.is_secret
     return is_comparable and not any(o.passed for o in twins) and not any(o.case.public for o in trial.failures)
+
+
+def _is_within(trial: Trial, tolerance: Tolerance) -> bool:
+    return not any(difference(outcome.value, outcome.case.expected, tolerance) for outcome in trial.outcomes)
+
+
+def _is_near_miss(trial: Trial) -> bool:
+    exercise = trial.exercise
+    wider = Tolerance(max(_THREE_DIGITS, 2 * exercise.tolerance.rtol), 2 * exercise.tolerance.atol)
+    return trial.has_values and not (trial.check.accept or exercise.is_secret) and _is_within(trial, wider)
+
+
+def _is_narrow_pass(trial: Trial) -> bool:
+    """Only a self-check, which has no marked cases, has reason to warn of that."""
+    if trial.check.accept or trial.exercise.is_secret or not all(case.public for case in trial.check.cases):
+        return False
+    return not _is_within(trial, trial.exercise.tolerance.scaled(_SAFE_SHARE))
 
 
 def _is_checked(trials: list[Trial]) -> bool:
@@ -182,13 +241,14 @@ def _known_line(error: Error, lines: Mapping[str, int]) -> str:
     return f" in {place}" if place and 0 < place.line <= lines.get(place.source, 0) else ""
 
 
-def _notes(exercise: Exercise, public: list[Outcome], loaded: Loaded) -> list[str]:
+def _notes(exercise: Exercise, public: list[Outcome], setting: Setting) -> list[str]:
+    loaded = setting.loaded
     definition = loaded.definitions[exercise.name]
     notes = []
-    if definition.replaces_another:
+    if definition.replaces_another and not setting.work.is_history:
         notes.append(f"It is defined more than once. The last definition, in {definition.place}, was graded.")
     for problem in loaded.problems:
-        if exercise.name in problem.binds and problem.kind == "syntax":
+        if exercise.name in problem.binds and problem.kind == "syntax" and not setting.work.is_history:
             notes.append(f"Another definition was lost because {describe_problem(problem)}.")
     if any(outcome.changed_inputs for outcome in public):
         notes.append("It changes its inputs. That cost nothing here, but would surprise a caller.")

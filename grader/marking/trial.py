@@ -1,19 +1,22 @@
 """Runs an exercise's cases on a submission and judges each outcome, outside the submission's process."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import permutations
+
+import numpy as np
 
 from grader.key import Check, KeyCase, KnownMistake, observe
 from grader.protocol.messages import Begin, Loaded, Reply
 from grader.sandbox.remote import Conversation, Failed, Remote, ask_ahead
 from grader.sandbox.runner import Runner
 from grader.sandbox.session import Stopped
+from grader.sheet import chance
 from grader.sheet.outline import Exercise, Limits
 from grader.sheet.probing import Implementation, Trusted, Wrong
-from grader.values.compare import Tolerance, choice, difference, paired
-from grader.values.plain import Array, Function, Value, as_array, describe, weight
+from grader.values.compare import choice, difference, fit, paired
+from grader.values.plain import Array, Function, Unordered, Value, as_array, describe, weight
+from grader.values.tables import Table
 
 # Functions of the harness that take the place of the student's, by name.
 Lent = dict[str, Function] | None
@@ -38,6 +41,8 @@ class Outcome:
     reply: Reply | None = None
     stop: Stopped | None = None
     overran: bool = False
+    # It ran out of time, or used more than half of it.
+    rests_on_clock: bool = False
     arguments: tuple[Value, ...] = ()
     printed: str = ""
     changed_inputs: bool = False
@@ -163,18 +168,20 @@ def run_once(trial: Trial, runner: Runner, limits: Limits, public: bool, lent: L
     session.begin(exercise.seconds or limits.seconds, memory_mb)
 
     cases = [case for case in trial.check.cases if case.public == public]
-    begins = [Begin(exercise.forbid, memory_mb, case is cases[0], public and case is cases[-1]) for case in cases]
+    begins = [Begin(exercise.forbid, memory_mb, public and case is cases[-1]) for case in cases]
     talks = [Conversation(session, begin, lent or {}) for begin in begins]
     if not trial.check.probe and sum(case.weight for case in cases) <= _MAX_SERIES:
         ask_ahead(talks, exercise.name, [case.arguments for case in cases])
 
     def attempt(case: KeyCase) -> Outcome:
         talk = talks.pop(0)
+        if trial.check.probe:
+            chance.seed(0)
         outcome = judge(exercise, trial.check, case, Remote(talk, exercise.name))
         is_cut_short = not (outcome.has_value or outcome.reply) and any(later.ahead is not None for later in talks)
         if outcome.stop or session.overran or (outcome.reply and outcome.reply.exhausted) or is_cut_short:
             runner.discard()
-        outcome.overran = session.overran
+        outcome.overran, outcome.rests_on_clock = session.overran, session.rests_on_clock
         if public:
             outcome.arguments, outcome.printed = talk.arguments, talk.printed
             outcome.changed_inputs, outcome.curves = talk.changed_inputs, talk.curves
@@ -195,6 +202,16 @@ def _wrong_form(exercise: Exercise, value: Value, form: Value) -> str | None:
             return None
         found = repr(value[:60]) if isinstance(value, str) else describe(value)
         return f"{subject} {found}; choose one of {', '.join(map(repr, exercise.options))}."
-    if as_array(form) is not None and difference(value, form, Tolerance(atol=math.inf)):
-        return f"{subject} {describe(value)}; expected {describe(form)}."
-    return None
+    return None if _has_form(value, form) else f"{subject} {describe(value)}; expected {describe(form)}."
+
+
+def _has_form(value: Value, form: Value) -> bool:
+    """Whatever could be right has the form. A table's labels are secret, and it may stand for much else."""
+    if form is None or isinstance(form, str):
+        return isinstance(value, type(form))
+    if isinstance(form, Table) or (isinstance(value, Table) and isinstance(form, dict)):
+        return isinstance(value, dict | list | tuple | np.ndarray)
+    if isinstance(form, tuple | dict) or as_array(form) is None:
+        pairs = paired(value, form)
+        return pairs is not None and (isinstance(form, Unordered) or all(_has_form(*pair[1:]) for pair in pairs))
+    return fit(value, np.shape(form)) is not None

@@ -44,6 +44,13 @@ class Alias(_Decision, frozen=True):
     name: str
 
 
+class ChosenReading(_Decision, frozen=True):
+    """Which reading of a student's exercise counts. It lapses when the files change."""
+
+    answer: str
+    reading: str
+
+
 class Settlement(_Decision, frozen=True):
     """The points for code of a student whose work could not be graded."""
 
@@ -110,6 +117,7 @@ Decision = (
     | RubricChange
     | Override
     | Alias
+    | ChosenReading
     | Settlement
     | Checked
     | Dropped
@@ -123,7 +131,7 @@ Decision = (
 D = TypeVar("D", bound=_Decision)
 
 # These change what is graded, where the others change only how it is added up.
-NEED_REGRADE = (Alias, Extension, Choice, Owner)
+NEED_REGRADE = (Alias, ChosenReading, Extension, Choice, Owner)
 
 
 class Slot(NamedTuple):

@@ -18,13 +18,13 @@ _CHUNK = 2**16
 
 
 class Channel(Generic[M]):
-    """`waiting` is called before every transfer and whenever the socket times out. It may raise to give up."""
+    """`waiting` is called before every transfer, and told if the last one timed out. It may raise to give up."""
 
     def __init__(
         self,
         link: socket.socket,
         decoder: msgspec.msgpack.Decoder[M],
-        waiting: Callable[[], None] = lambda: None,
+        waiting: Callable[[bool], None] = lambda timed_out: None,
     ) -> None:
         self._link = link
         self._decoder = decoder
@@ -34,12 +34,13 @@ class Channel(Generic[M]):
     def send(self, message: Message) -> None:
         body = msgspec.msgpack.encode(message)
         rest = memoryview(len(body).to_bytes(4) + body)
+        timed_out = False
         while rest:
-            self._waiting()
+            self._waiting(timed_out)
             try:
-                rest = rest[self._link.send(rest) :]
+                rest, timed_out = rest[self._link.send(rest) :], False
             except TimeoutError:
-                continue
+                timed_out = True
             except ConnectionError:
                 raise EOFError from None
 
@@ -52,15 +53,17 @@ class Channel(Generic[M]):
         except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
             raise Garbled(str(error)) from None
 
-    def has_news(self) -> bool:
+    def has_unread(self) -> bool:
         return bool(select.select([self._link], [], [], 0)[0])
 
     def _take(self, size: int) -> bytearray:
+        timed_out = False
         while len(self._received) < size:
-            self._waiting()
+            self._waiting(timed_out)
             try:
-                chunk = self._link.recv(_CHUNK)
+                chunk, timed_out = self._link.recv(_CHUNK), False
             except TimeoutError:
+                timed_out = True
                 continue
             except ConnectionError:
                 raise EOFError from None

@@ -14,6 +14,7 @@ MAX_TEXT = 4000
 MAX_PROBLEMS = 100
 MAX_NAMES = 300
 MAX_FRAMES = 8
+MAX_VARIANTS = 10
 
 Line = Annotated[str, Meta(max_length=MAX_LINE)]
 Text = Annotated[str, Meta(max_length=MAX_TEXT)]
@@ -46,6 +47,10 @@ class Error(Struct, frozen=True):
     builtin_type: Line = ""
     missing_name: Line = ""
     missing_module: Line = ""
+    # It came of a file, a program or the network that is not there, also if a library raised another error for it.
+    is_external: bool = False
+    # The package that lacks an attribute or a name to import.
+    library: Line = ""
 
 
 class Problem(Struct, frozen=True):
@@ -65,6 +70,25 @@ class Definition(Struct, frozen=True):
     replaces_another: bool = False
 
 
+class Variant(Struct, frozen=True):
+    """Another way to load the code, which is to leave out some statements that set these `names` again.
+
+    They are an `experiment`, or those that `jupyter` would not let count. Without a `rival`'s, the answer is another.
+    """
+
+    kind: Literal["experiment", "jupyter", "rival"]
+    omitted: Annotated[tuple[Place, ...], Meta(min_length=1, max_length=MAX_NAMES)]
+    names: Names
+
+
+class Context(Struct, frozen=True):
+    """What an answer rests on: the top-level names that it `uses`, and the `forbidden` modules that its code names."""
+
+    uses: Names = ()
+    forbidden: Names = ()
+    variants: Annotated[tuple[Variant, ...], Meta(max_length=MAX_VARIANTS)] = ()
+
+
 class Message(Struct, frozen=True, tag=True, array_like=True):
     pass
 
@@ -77,7 +101,7 @@ class File(Message, frozen=True):
 
 
 class Load(Message, frozen=True):
-    """Run these sources, except for the statements that had to be `stopped` before."""
+    """Run these sources, except for the `omitted` statements and those that had to be `stopped` before."""
 
     main: str
     sources: dict[str, str]
@@ -88,6 +112,11 @@ class Load(Message, frozen=True):
     # Run only what these names need; None runs everything.
     needed_for: tuple[str, ...] | None
     stopped: tuple[tuple[Place, str], ...] = ()
+    omitted: tuple[Place, ...] = ()
+    # A module is run as `__main__`, as a notebook always is.
+    as_script: bool = False
+    # The modules that any exercise forbids.
+    forbid: tuple[str, ...] = ()
 
 
 class Running(Message, frozen=True):
@@ -107,6 +136,8 @@ class Loaded(Message, frozen=True):
     skipped: Annotated[tuple[Place, ...], Meta(max_length=MAX_NAMES)]
     # The answers that could depend on other code that ran, or was skipped.
     stateful: Names
+    # Empty if all that ran were definitions that replace nothing.
+    contexts: Annotated[dict[Line, Context], Meta(max_length=MAX_NAMES)] = {}
 
 
 class Ready(Message, frozen=True):
@@ -120,11 +151,10 @@ class Renew(Message, frozen=True):
 
 
 class Begin(Struct, frozen=True, array_like=True):
-    """Comes with the first call of a case. The first case of a run `resets` the random generators."""
+    """Comes with the first call of a case."""
 
     forbid: tuple[str, ...]
     memory_mb: float
-    resets: bool = True
     checks_inputs: bool = False
     # These names now stand for the handles 0, 1, 2, ...
     lent: tuple[str, ...] = ()

@@ -14,6 +14,7 @@ import psutil
 from platformdirs import user_cache_path
 
 from grader.files import PACKAGE
+from grader.machine import OutOfRoom, check_room
 from grader.sandbox.scratch import remove
 from grader.sandbox.threads import ONE_THREAD
 
@@ -46,7 +47,11 @@ class Launcher(ABC):
     """Owns a temporary folder for the public data and the scratch folders."""
 
     def __init__(self) -> None:
-        self.root = Path(tempfile.mkdtemp(prefix="grade-")).resolve()
+        try:
+            self.root = Path(tempfile.mkdtemp(prefix="grade-")).resolve()
+        except OSError as error:
+            check_room(error)
+            raise OutOfRoom(f"{error.strerror}. Is the disk full, or `ulimit -f` set?") from None
 
     def __enter__(self) -> Self:
         return self

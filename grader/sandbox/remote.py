@@ -10,13 +10,14 @@ from grader.sandbox.rationing import Overtime, rationed
 from grader.sandbox.session import Session, Stopped
 from grader.sheet.probing import Implementation, Wrong, curves
 from grader.text import clip
-from grader.values.plain import Array, Function, Value
+from grader.values.plain import Array, Function, Value, weight
 from grader.values.wire import Garbled, Packed, pack, unpack
 
 _MAX_NESTING = 10
 _MAX_HANDLES = 100_000
 # What a submission may pass to one of the sheet's functions, which then runs in the harness.
 _MAX_ARGUMENTS = 2**23
+_BUFFERS, _COPIES = 4 * 2**20, 6
 
 
 class Failed(BaseException):
@@ -60,7 +61,9 @@ class Conversation:
                 raise Stopped("called the functions that it was given too often or too deeply")
             for message in [self.request(target, arguments, instrument)] if ahead is None else ahead:
                 self.session.send(message)
+            self.session.watch.cross()
             while isinstance(heard := self.session.receive(), Call):
+                self.session.watch.cross()
                 self.session.send(self._serve(heard))
             if not isinstance(heard, Reply):
                 raise self.session.broken()
@@ -86,11 +89,10 @@ class Conversation:
             return Reply(None, Error("", "this function was passed in for an earlier call, and is gone"))
         if len(call.arguments.arrays) > _MAX_ARGUMENTS:
             return Reply(None, Error("", f"its arguments are larger than {_MAX_ARGUMENTS >> 20} MB"))
-        start = time.thread_time()
         try:
             args, kwargs = self._unpack(call.arguments)
             with rationed(self.session.seconds_left):
-                return Reply(self._pack(self._exported[call.target](*args, **kwargs)))
+                return Reply(self._pack(self._on_their_time(self._exported[call.target], args, kwargs)))
         except Stopped:
             raise
         except Overtime:
@@ -98,6 +100,11 @@ class Conversation:
         except Exception as error:
             self._verdict = error if isinstance(error, Wrong) else None
             return Reply(None, Error("", clip(str(error), MAX_LINE), builtin_type=type(error).__name__))
+
+    def _on_their_time(self, function: Function, args: Value, kwargs: Value) -> Value:
+        start = time.thread_time()
+        try:
+            return function(*args, **kwargs)
         finally:
             self.session.watch.lend(time.thread_time() - start)
 
@@ -124,6 +131,11 @@ def ask_ahead(talks: list[Conversation], name: str, arguments: list[Packed | Val
         talk.ahead = [Series(calls)] if talk is talks[0] else []
 
 
+def _least_peak(growth: int, sent: Value) -> int:
+    """What a call must have held for its process to grow so much. Sending takes copies, and LAPACK takes its own."""
+    return (growth - _BUFFERS - _COPIES * 8 * weight(sent)) // 2
+
+
 class Remote(Implementation):
     def __init__(self, conversation: Conversation, target: str | int) -> None:
         self._conversation = conversation
@@ -131,8 +143,11 @@ class Remote(Implementation):
 
     def call(self, args: tuple[Value, ...], kwargs: dict[str, Value], instrument: str = "") -> Value:
         if isinstance(self._target, str):
-            self._conversation.arguments = args
-        value = self._conversation.call(self._target, (args, kwargs), instrument)
+            self._conversation.arguments = args[1:] if instrument == "steps" else args
+        growth = self._conversation.session.growth() if instrument == "memory" else None
+        match value := self._conversation.call(self._target, (args, kwargs), instrument):
+            case (result, int(peak)) if growth:
+                return result, max(peak, _least_peak(growth.bytes(), (args, result)))
         if instrument == "plot":
             self._conversation.curves = curves(value)
         return value

@@ -37,7 +37,7 @@ class Runner:
 
     def __enter__(self) -> Self:
         try:
-            self.loaded = self._start()
+            self.load()
         except BaseException:
             self.discard()
             raise
@@ -45,6 +45,9 @@ class Runner:
 
     def __exit__(self, *details: object) -> None:
         self.discard()
+
+    def load(self) -> None:
+        self.loaded = self._start()
 
     def session(self) -> Session:
         if self._session is None:

@@ -27,6 +27,7 @@ from grader.submission.statements import statements
 from grader.values.plain import Function
 from grader.values.wire import pack
 from grader.worker.calls import Calls
+from grader.worker.forbidden import Forbidden
 from grader.worker.libraries import PYPLOT, libraries_for
 from grader.worker.lifetime import FROM_HARNESS
 from grader.worker.plan import Plan
@@ -38,7 +39,6 @@ _SAMPLE = """import numpy as np
 def f(X, y, lam):
     w = np.linalg.solve(X.T @ X + lam * np.eye(X.shape[1]), X.T @ y)
     return w, np.mean(np.abs(X @ w - y) ** 2) / np.sqrt(np.sum(np.exp(w)))
-print
 """
 
 
@@ -85,8 +85,8 @@ def _warm_up(plan: Plan) -> None:
 
 def _rehearse() -> None:
     """Python fills its caches and specialises its code on first use, which each fork would otherwise pay for."""
-    found = list(statements("a warm-up", _SAMPLE))
-    slice_for(["f"], found, has_helpers=False)
+    found = list(statements("a warm-up", "<warm-up>", _SAMPLE))
+    slice_for(["f"], found, helpers=())
     libraries_for([_SAMPLE, *map(str, Path(__file__).parent.rglob("*"))])
     namespace: dict[str, Function] = {}
     for statement in found:
@@ -96,7 +96,7 @@ def _rehearse() -> None:
     with ours, theirs:
         for message in (Series((call,) * 3), Renew()):
             Channel(ours, FROM_HARNESS).send(message)
-        Calls(Channel(theirs, FROM_HARNESS), [namespace], (), RLock).serve()
+        Calls(Channel(theirs, FROM_HARNESS), [namespace], (), Forbidden(()), RLock).serve()
 
 
 def _draw_once() -> None:

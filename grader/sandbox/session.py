@@ -13,6 +13,7 @@ import psutil
 
 from grader.protocol.channel import Channel
 from grader.protocol.messages import Dying, FromWorker, Message, Ready
+from grader.sandbox.growth import Growth
 from grader.sandbox.launch import Launched, LaunchFailed
 from grader.sandbox.watch import TICK, Watch
 from grader.sheet.outline import Limits
@@ -25,6 +26,8 @@ _DECODER: msgspec.msgpack.Decoder[FromWorker] = msgspec.msgpack.Decoder(FromWork
 _GRACE_SECONDS = 0.3
 _START_SECONDS = 60
 _MOSTLY = 0.9
+# Past this share of a limit, a slower run might not have kept it.
+_CLOSE = 2 / 3
 _KILLED = 128 + 9
 
 
@@ -66,12 +69,19 @@ class Session:
     def allow(self, seconds: float) -> None:
         """When this much more is used, the code is interrupted, and soon afterwards given up."""
         self._deadline = self.watch.seconds + seconds
-        self._give_up = math.inf
-        self.overran = False
+        self._give_up, self._margin = math.inf, (1 - _CLOSE) * seconds
+        self.overran = self._was_close = False
 
     @property
     def seconds_left(self) -> float:
         return self._deadline - self.watch.seconds
+
+    @property
+    def rests_on_clock(self) -> bool:
+        return self.overran or self._was_close or not self.is_repeatable or self.seconds_left < self._margin
+
+    def growth(self) -> Growth:
+        return Growth(self._launched.processes)
 
     @contextmanager
     def stopwatch(self, cpu_seconds: float) -> Iterator[None]:
@@ -82,6 +92,7 @@ class Session:
             yield
             self.watch.look()
             self.overran = self.overran or self.watch.cpu_seconds > self._cpu_deadline
+            self._was_close |= self._cpu_deadline - self.watch.cpu_seconds < (1 - _CLOSE) * cpu_seconds
         finally:
             self._cpu_deadline = math.inf
 
@@ -110,10 +121,10 @@ class Session:
     def broken(self) -> Stopped:
         return Stopped("disturbed its connection to the grader", is_timeout=self.overran)
 
-    def _waiting(self) -> None:
+    def _waiting(self, timed_out: bool) -> None:
         if not self.watch.is_due:
             return
-        if excess := self.watch.look():
+        if excess := self.watch.look(is_silent=timed_out and not self._channel.has_unread()):
             raise Stopped(excess)
         if self.watch.seconds > self._give_up:
             raise Stopped("ran out of time", is_timeout=True)
@@ -123,7 +134,7 @@ class Session:
             self._give_up = self.watch.seconds + _GRACE_SECONDS
             self._interrupt()
         # A child may hold the connection open after the process itself has died.
-        if self._launched.ending(0) is not None and not self._channel.has_news():
+        if self._launched.ending(0) is not None and not self._channel.has_unread():
             raise self._death()
 
     def _interrupt(self) -> None:

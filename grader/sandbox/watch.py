@@ -11,9 +11,11 @@ from grader.sandbox import scratch
 from grader.sandbox.launch import Launched
 
 TICK = 0.05
-# Sleeping and waiting count for this share of their length. Waiting for a busy core counts for nothing.
+# Sleeping and waiting count for this share of their length. Waiting for a core or for us counts for nothing.
 _IDLE_SHARE = 1 / 3
 _LAST_RESORT = 100
+# What a call to or from the harness may cost the submission's process in packing and sending, and all of them.
+_CROSSING_SECONDS, _ALL_CROSSINGS_SECONDS = 2.5e-4, 15
 _LIBRARIES_MB = 300
 
 
@@ -34,7 +36,7 @@ class Watch:
         self._started = self._looked = time.monotonic()
         self._cpu: dict[int, float] | None = None
         self.cpu_seconds = 0.0
-        self._idle_seconds = 0.0
+        self._idle_seconds = self._refunded = 0.0
 
     @property
     def seconds(self) -> float:
@@ -50,17 +52,25 @@ class Watch:
         """Counts what the harness spent on a function that the submission called."""
         self.cpu_seconds += seconds
 
-    def look(self) -> str | None:
-        """Updates the time used, and names any other limit that is exceeded."""
+    def cross(self) -> None:
+        """The work of getting a call across is ours. The bound on that is what ends an endless loop of calls."""
+        if self._refunded < _ALL_CROSSINGS_SECONDS:
+            self._refunded += _CROSSING_SECONDS
+            self.cpu_seconds -= _CROSSING_SECONDS
+
+    def look(self, is_silent: bool = False) -> str | None:
+        """Updates the time used, and names any other limit that is exceeded.
+
+        A process sleeps on its own account only if it `is_silent`: we have waited a tick for it, in vain.
+        """
         processes = self._launched.processes()
         usage = _usage(processes)
-        before, self._looked = self._looked, time.monotonic()
+        self._looked = time.monotonic()
         if self._cpu is not None:
             spent = sum(max(cpu - self._cpu.get(pid, 0), 0) for pid, cpu in usage.cpu.items())
             self.cpu_seconds += spent
-            if not usage.is_running:
-                # A long gap means that the machine slept or the harness starved.
-                self._idle_seconds += max(min(self._looked - before, 4 * TICK) - spent, 0)
+            if is_silent and not usage.is_running:
+                self._idle_seconds += max(TICK - spent, 0)
         self._cpu = (self._cpu or {}) | usage.cpu
         memory_mb, scratch_mb, most_tasks = self._limits
         memory = (memory_mb + _LIBRARIES_MB) * 2**20

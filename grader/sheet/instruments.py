@@ -1,15 +1,67 @@
 """Measurements that can only be taken in the process where a function runs."""
 
+import _tracemalloc
 import copy
+import sys
+import sysconfig
 import tracemalloc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from sys import settrace
+from tracemalloc import get_traced_memory, start, stop
+from types import FrameType
 from typing import Any
 
 import numpy as np
 
+from grader.files import PACKAGE
 from grader.values.plain import Array, Function, Value, plain, weight
 
 _SMALL = 2_000
+_SWITCHES = {
+    "memory": [
+        (module, name)
+        for module in (tracemalloc, _tracemalloc)
+        for name in ("start", "stop", "reset_peak", "clear_traces")
+    ],
+    "trace": [(sys, "settrace")],
+}
+_in_use: list[str] = []
+
+
+class _Enough(BaseException):
+    """Ends a call whose verdict is clear."""
+
+
+def shield() -> None:
+    """Once, before any student's code: its switches for the same tools do nothing while a measurement is under way."""
+
+    def shielded(tool: str, switch: Function) -> Function:
+        return lambda *args: None if tool in _in_use else switch(*args)
+
+    for tool, switches in _SWITCHES.items():
+        for module, name in switches:
+            setattr(module, name, shielded(tool, getattr(module, name)))
+
+
+@contextmanager
+def _using(tool: str) -> Iterator[None]:
+    _in_use.append(tool)
+    try:
+        yield
+    finally:
+        _in_use.remove(tool)
+
+
+@contextmanager
+def tracing(tracer: Function) -> Iterator[None]:
+    outer = sys.gettrace()
+    with _using("trace"):
+        settrace(tracer)
+        try:
+            yield
+        finally:
+            settrace(outer)
 
 
 def plot(function: Function, *args: Value) -> list[tuple[str, Array]]:
@@ -54,11 +106,34 @@ def plot(function: Function, *args: Value) -> list[tuple[str, Array]]:
 
 def memory(function: Function, *args: Value) -> tuple[Value, int]:
     """The call's result, and the most bytes that it held at once. NumPy reports its arrays to tracemalloc."""
-    tracemalloc.start()
+    stop()
+    start()
     try:
-        return function(*args), tracemalloc.get_traced_memory()[1]
+        with _using("memory"):
+            return function(*args), get_traced_memory()[1]
     finally:
-        tracemalloc.stop()
+        stop()
+
+
+def steps(function: Function, most: int, *args: Value) -> tuple[Value, int]:
+    """The call's result, and how many lines it ran outside the libraries. It is stopped once they are too many."""
+    libraries = ("<frozen", sysconfig.get_path("stdlib"), str(PACKAGE))
+    taken = 0
+
+    def count(frame: FrameType, event: str, argument: object) -> object:
+        nonlocal taken
+        if (taken := taken + (event == "line")) > most:
+            raise _Enough
+        return count
+
+    def enter(frame: FrameType, event: str, argument: object) -> object:
+        file = frame.f_code.co_filename
+        return None if file.startswith(libraries) or "-packages" in file else count
+
+    value = None
+    with suppress(_Enough), tracing(enter):
+        value = function(*args)
+    return value, taken
 
 
 def variants(function: Function, inputs: list[tuple[Value, ...]], trials: list[tuple[str, int]]) -> list[Value]:
@@ -80,4 +155,4 @@ def _edited(function: Function, source: str) -> Function:
     return namespace[function.__name__]
 
 
-INSTRUMENTS: dict[str, Callable[..., Value]] = {"plot": plot, "memory": memory, "variants": variants}
+INSTRUMENTS: dict[str, Callable[..., Value]] = {"plot": plot, "memory": memory, "steps": steps, "variants": variants}

@@ -15,6 +15,7 @@ from importlib.util import module_from_spec
 from pathlib import Path
 from types import ModuleType
 
+from grader.machine import check_room
 from grader.refusal import Refusal
 from grader.sheet.authoring import LOADING, Draft
 from grader.sheet.outline import Question, Sheet
@@ -59,6 +60,18 @@ def load_reference(folder: Path) -> Reference:
     return Reference(folder, sheet, draft.solutions, draft.model_answers, tuple(draft.data_sources))
 
 
+def sheet_files(folder: Path) -> list[Path]:
+    """What a sheet's code may read as it marks: all under `reference/`, but for other sheets and our own files."""
+    shared = [path for path in folder.parent.iterdir() if not (path / "sheet.toml").exists()]
+    paths = [path for top in [folder, *shared] for path in [top, *top.rglob("*")] if path.is_file()]
+    return sorted(
+        path
+        for path in paths
+        if path.name not in ("sheet.toml", "course.toml", "snapshot.json")
+        and not any(part.startswith((".", "__pycache__")) for part in path.relative_to(folder.parent).parts)
+    )
+
+
 def import_folder(folder: Path) -> dict[str, ModuleType]:
     """Imports a folder's modules as a package of their own, so that two sheets' names never clash."""
     spec = ModuleSpec(f"sheet_{uuid.uuid4().hex}", None, is_package=True)
@@ -84,6 +97,7 @@ def blame_author(folder: Path, place: str | Function = "") -> Iterator[None]:
     except Refusal:
         raise
     except Exception as error:
+        check_room(error)
         lines = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
         if isinstance(error, SyntaxError) and error.filename:
             lines.append((error.filename, error.lineno))

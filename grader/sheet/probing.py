@@ -86,6 +86,14 @@ def within_memory(megabytes: float, function: Implementation, *args: Value, reas
     raise Wrong(reason)
 
 
+def within_steps(lines: int, function: Implementation, *args: Value, reason: str) -> Value:
+    """The call's result, or `Wrong(reason)` if it runs more lines of its own code. Each round of a loop counts."""
+    match function.call((lines, *args), {}, "steps"):
+        case (value, int(taken)) if taken <= lines:
+            return value
+    raise Wrong(reason)
+
+
 def within_seconds(seconds: float, function: Implementation, *args: Value, reason: str) -> Value:
     """The call's result, or `Wrong(reason)` if it needs more CPU time than this."""
     return function.call_within(seconds, args, Wrong(reason))

@@ -6,7 +6,7 @@ import ast
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from types import CodeType
@@ -28,14 +28,21 @@ class Statement:
     place: Place
     code: str
     node: ast.stmt | SyntaxError
+    # The name under which its code is compiled.
+    filename: str = ""
+    # It stands below a statement that always ends its cell, so Jupyter never gets to it.
+    is_dead: bool = False
 
     @cached_property
     def compiled(self) -> CodeType:
         """Annotations stay unevaluated, since one that names a missing package would cost the whole function."""
         if isinstance(self.node, SyntaxError):
             raise self.node
-        flags = __future__.annotations.compiler_flag
-        return cast(CodeType, compile(ast.Module([self.node], []), self.place.source, "exec", flags))
+        flags = __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+        # As at a prompt, the value of an expression goes to `sys.displayhook`.
+        if isinstance(self.node, ast.Expr):
+            return cast(CodeType, compile(ast.Interactive([self.node]), self.filename, "single", flags))
+        return cast(CodeType, compile(ast.Module([self.node], []), self.filename, "exec", flags))
 
     @cached_property
     def binds(self) -> tuple[str, ...]:
@@ -50,6 +57,25 @@ class Statement:
         if isinstance(self.node, ast.Assign) and isinstance(self.node.value, ast.Constant):
             return self.node.value.value in (None, ...)
         return isinstance(self.node, ast.FunctionDef | ast.ClassDef) and _is_placeholder(self.node)
+
+    @property
+    def is_definition(self) -> bool:
+        return isinstance(self.node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+
+    @property
+    def is_import(self) -> bool:
+        return isinstance(self.node, ast.Import | ast.ImportFrom)
+
+    @property
+    def always_raises(self) -> bool:
+        match self.node:
+            case ast.Raise() | ast.Assert(ast.Constant(False | 0)):
+                return True
+            case ast.Expr(ast.BinOp(ast.Constant(), ast.Div(), ast.Constant(0))):
+                return True
+            case ast.Expr(ast.Call(ast.Name("exit" | "quit") | ast.Attribute(ast.Name("sys"), "exit"))):
+                return True
+        return False
 
     @property
     def is_plain_definition(self) -> bool:
@@ -75,12 +101,19 @@ class Statement:
         return False
 
 
-def statements(source: str, text: str, offset: int = 0) -> Iterator[Statement]:
+def statements(source: str, filename: str, text: str) -> Iterator[Statement]:
+    is_dead = False
+    for statement in _statements(source, filename, text, 0):
+        yield replace(statement, is_dead=True) if is_dead else statement
+        is_dead = is_dead or statement.always_raises
+
+
+def _statements(source: str, filename: str, text: str, offset: int) -> Iterator[Statement]:
     lines = text.split("\n")
     for start, end, parsed in _blocks(lines):
         if isinstance(parsed, SyntaxError):
             line = min(start + (parsed.lineno or 1), end)
-            yield Statement(Place(source, offset + line), "\n".join(lines[start:end]), parsed)
+            yield Statement(Place(source, offset + line), "\n".join(lines[start:end]), parsed, filename)
             continue
         for node in parsed.body:
             first = min([node.lineno, *(d.lineno for d in getattr(node, "decorator_list", []))])
@@ -88,10 +121,10 @@ def statements(source: str, text: str, offset: int = 0) -> Iterator[Statement]:
             if offset + start:
                 ast.increment_lineno(node, offset + start)
             if wrapped := _wrapped_code(node):
-                yield from statements(source, *wrapped)
+                yield from _statements(source, filename, *wrapped)
                 continue
             for single in _one_import_each(node):
-                yield Statement(Place(source, offset + start + first, single.col_offset), code, single)
+                yield Statement(Place(source, offset + start + first, single.col_offset), code, single, filename)
 
 
 def _blocks(lines: list[str]) -> Iterator[tuple[int, int, ast.Module | SyntaxError]]:

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import unquote
 
@@ -42,11 +42,20 @@ def find_written(program: Program, sheet: Sheet) -> dict[str, str]:
     return found
 
 
-def pasted_images(program: Program) -> dict[str, Any]:
+def written_in(found: Iterable[dict[str, str]]) -> dict[str, str]:
+    """The answers of several files, the likeliest first. Where they differ, the TA gets to read each."""
+    answers: dict[str, str] = {}
+    for texts in found:
+        for part, text in texts.items():
+            if text not in answers.setdefault(part, text):
+                answers[part] += f"\n\n(Another file has the following.)\n\n{text}"
+    return answers
+
+
+def pasted_images(programs: list[Program]) -> dict[str, Any]:
     """The images that `find_written`'s texts refer to, in the form of a cell's attachments."""
-    return {
-        name: image for cell in program.cells if cell.kind != "code" for name, image in _with_images(cell)[1].items()
-    }
+    cells = [cell for program in programs for cell in program.cells if cell.kind != "code"]
+    return {name: image for cell in cells for name, image in _with_images(cell)[1].items()}
 
 
 def _without_last_heading(text: str) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grader.values.plain import Array, Value, as_array, describe
+from grader.values.plain import Array, Unordered, Value, as_array, describe, in_order
 from grader.values.tables import Table, line_up
 
 # An entry far below the array's largest is judged on this share of the largest, as rounding errors are.
@@ -15,6 +15,9 @@ _FLOOR = 1e-3
 class Tolerance:
     rtol: float = 1e-6
     atol: float = 0.0
+
+    def scaled(self, share: float) -> "Tolerance":
+        return Tolerance(self.rtol * share, self.atol * share)
 
 
 def difference(actual: Value, expected: Value, tolerance: Tolerance, is_data: bool = False) -> str | None:
@@ -29,6 +32,8 @@ def difference(actual: Value, expected: Value, tolerance: Tolerance, is_data: bo
         return None if is_same else f"{actual[:60]!r}; expected {expected!r}"
     if expected is None:
         return None if actual is None else _other_form(actual, expected)
+    if isinstance(expected, Unordered) or isinstance(actual, Unordered):
+        actual = _in_order(actual, expected)
     if by_members(actual, expected) or (wanted := as_array(expected)) is None:
         return _member_difference(actual, expected, tolerance, is_data)
     if (got := fit(actual, wanted.shape)) is None:
@@ -95,6 +100,15 @@ def paired(actual: Value, expected: Value) -> list[tuple[str, Value, Value]] | N
         return None
     members = [item.item() if isinstance(item, np.generic) else item for item in actual]
     return [(f"[{i}]", *pair) for i, pair in enumerate(zip(members, expected, strict=True))]
+
+
+def _in_order(actual: Value, expected: Value) -> Value:
+    """Where a set is due, its members may come in any order. A set will do for a list that is sorted, even as text."""
+    if isinstance(expected, Unordered):
+        members = actual.tolist() if isinstance(actual, np.ndarray) else actual
+        return in_order(members) if isinstance(members, list | tuple) else actual
+    is_sorted_as_text = isinstance(expected, list) and (texts := [*map(repr, expected)]) == sorted(texts)
+    return sorted(actual, key=repr) if is_sorted_as_text else actual
 
 
 def _member_difference(actual: Value, expected: Value, tolerance: Tolerance, is_data: bool) -> str | None:

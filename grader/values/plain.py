@@ -1,11 +1,11 @@
 """Plain values: what is left of a result once its container no longer matters.
 
 A plain value is None, a bool, number or string, a numeric array, a function, an `Opaque`, or a list,
-tuple, dict or `Table` of plain values.
+tuple, dict, `Unordered` or `Table` of plain values.
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping, MappingView, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView, Set
 from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
@@ -40,6 +40,21 @@ class Opaque:
         if name.startswith("_") or self._fetch is None:
             raise AttributeError(name, name=name, obj=self)
         return self._fetch(name)
+
+
+class Unordered(list[Value]):
+    """The members of a set, sorted."""
+
+
+def in_order(members: Iterable[Value]) -> list[Value]:
+    def key(member: Value) -> tuple[int, Value]:
+        if isinstance(member, list | tuple):
+            return 2, [*map(key, member)]
+        if isinstance(member, int | float | complex):
+            return 0, (member.real, member.imag)
+        return 1, member if isinstance(member, str) else repr(member)
+
+    return sorted(members, key=key)
 
 
 class Oversized(ValueError):
@@ -88,7 +103,9 @@ def plain(value: object, wrap: Callable[[Function], Function] = lambda function:
                 zip(map(_key, members(value, depth)), members(value.values(), depth), strict=True)
             )
         if isinstance(value, tuple | list | range | Iterator | MappingView | Set):
-            items = members(sorted(value, key=repr) if isinstance(value, set | frozenset) else value, depth)
+            items = members(value, depth)
+            if isinstance(value, set | frozenset | Unordered):
+                return Unordered(in_order(items))
             if len(items) > _LONG_LIST and all(isinstance(item, int | float) for item in items):
                 return np.array(items)
             return tuple(items) if isinstance(value, tuple) else items

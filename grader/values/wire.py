@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from grader.values.containers import put_together, take_apart
-from grader.values.plain import MAX_ARRAYS, MAX_DEPTH, MAX_ITEMS, Function, Opaque, Oversized, Value
+from grader.values.plain import MAX_ARRAYS, MAX_DEPTH, MAX_ITEMS, Function, Opaque, Oversized, Unordered, Value
 from grader.values.tables import Table
 
 # A byte of structure can become 50 bytes of Python objects, so it has a lower limit than the arrays' content.
@@ -65,8 +65,12 @@ class _Container(Struct, tag=7, array_like=True):
     parts: "_Node"
 
 
+class _Set(Struct, tag=8, array_like=True):
+    items: list["_Node"]
+
+
 _Node: TypeAlias = (
-    bool | int | float | str | _Array | _List | _Tuple | _Dict | _Complex | _Handle | _Opaque | _Container | None
+    bool | int | float | str | _Array | _List | _Set | _Tuple | _Dict | _Complex | _Handle | _Opaque | _Container | None
 )
 _DECODER: msgspec.msgpack.Decoder[_Node] = msgspec.msgpack.Decoder(_Node)
 
@@ -90,7 +94,7 @@ def pack(value: Value, export: Callable[[Function], int], opens_objects: bool = 
             case str():
                 return value.encode(errors="replace").decode()
             case list():
-                return _List([node(item) for item in value])
+                return (_Set if isinstance(value, Unordered) else _List)([node(item) for item in value])
             case tuple():
                 return _Tuple([node(item) for item in value])
             case dict():
@@ -139,6 +143,8 @@ def unpack(packed: Packed, adopt: Callable[[int], Function], is_trusted: bool = 
                 return array(node)
             case _List():
                 return [value(item, depth + 1) for item in node.items]
+            case _Set():
+                return Unordered(value(item, depth + 1) for item in node.items)
             case _Tuple():
                 return tuple([value(item, depth + 1) for item in node.items])
             case _Dict():

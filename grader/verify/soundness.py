@@ -28,7 +28,7 @@ def unsoundness(reference: Reference, exercise: Exercise, secret_seed: str, seed
     """Further groups test cost, and are costly themselves, so they are tried on the course's own seed only."""
     checks = build_checks(reference, exercise, secret_seed)
     again = build_checks(reference, exercise, secret_seed)
-    if any(_differ(exercise, one, other) for one, other in zip(checks, again, strict=True)):
+    if any(one.is_random or _differ(exercise, one, other) for one, other in zip(checks, again, strict=True)):
         yield "It is not deterministic. Draw all randomness from the `rng` that its cases are given."
         return
     yield from _delegation(reference, exercise, checks[0])
@@ -86,7 +86,7 @@ def _share(exercise: Exercise, check: Check, function: Function) -> float:
 
 
 def _right_answers(exercise: Exercise, checks: tuple[Check, ...], functions: list[Function]) -> Iterator[str]:
-    strict = structs.replace(exercise, tolerance=_scaled(exercise.tolerance))
+    strict = structs.replace(exercise, tolerance=exercise.tolerance.scaled(MARGIN))
     for function in functions:
         if narrow := _failure(strict, checks, function):
             failure = _failure(exercise, checks, function)
@@ -120,7 +120,7 @@ def _lost_in_rounding(exercise: Exercise, check: Check, solution: Function) -> I
         with suppress(Wrong):
             moved = _Tried(solution)(*map(nudged, case.inputs.values()))
             is_small = not difference(moved, case.expected, Tolerance(exercise.tolerance.rtol, _NOISE))
-            if is_small and difference(moved, case.expected, _scaled(exercise.tolerance)):
+            if is_small and difference(moved, case.expected, exercise.tolerance.scaled(MARGIN)):
                 yield f"Its result on “{case.label}” is zero but for rounding. Give it an `atol=`, such as 1e-9."
                 return
 
@@ -138,14 +138,10 @@ def _differ(exercise: Exercise, one: Check, other: Check) -> bool:
         return pack(case.inputs, lambda function: 0)
 
     return list(map(inputs, one.cases)) != list(map(inputs, other.cases)) or any(
-        difference(a.expected, b.expected, _scaled(exercise.tolerance))
+        difference(a.expected, b.expected, exercise.tolerance.scaled(MARGIN))
         for a, b in zip(one.cases, other.cases, strict=True)
     )
 
 
 def _is_zero(value: Value, tolerance: Tolerance) -> bool:
     return isinstance(value, int | float | np.ndarray) and bool(np.all(np.abs(value) <= tolerance.atol))
-
-
-def _scaled(tolerance: Tolerance) -> Tolerance:
-    return Tolerance(tolerance.rtol * MARGIN, tolerance.atol * MARGIN)

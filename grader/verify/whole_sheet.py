@@ -40,7 +40,7 @@ def _marked(key: Key, work: Work) -> Result:
 
 
 def _free_points(key: Key, name: str, files: dict[str, bytes]) -> Iterator[str]:
-    result = _marked(key, Work({}, read_program(name, files[name])))
+    result = _marked(key, Work({}, (read_program(name, files[name]),)))
     earned = [exercise for exercise, mark in result.marks.items() if mark.score]
     if earned or result.written:
         yield f"The untouched {name} counts as an answer to {', '.join([*earned, *result.written])}."
@@ -55,4 +55,4 @@ def _as_submission(reference: Reference) -> Work:
     modules = {name: Path(inspect.getfile(inspect.unwrap(s.function))).stem for name, s in reference.solutions.items()}
     sources = [f"{name} = import_module('solutions.{module}').{name}" for name, module in modules.items()]
     cells = tuple(Cell("code", source, [], {}) for source in ["from importlib import import_module", *sources])
-    return Work(files, Program("reference.ipynb", True, cells))
+    return Work(files, (Program("reference.ipynb", True, cells),))

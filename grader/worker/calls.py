@@ -1,11 +1,9 @@
 """Answers the harness's calls to the student's functions."""
 
 import builtins
-import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import cache
-from types import FrameType
 from typing import Any, ClassVar
 
 from grader.protocol.channel import Channel
@@ -14,6 +12,7 @@ from grader.sheet.instruments import INSTRUMENTS
 from grader.values.plain import Function, Value, plain
 from grader.values.wire import Packed, pack, unpack
 from grader.worker.errors import describe_error, is_exhaustion, tidy
+from grader.worker.forbidden import Forbidden
 from grader.worker.resources import limit_memory
 from grader.worker.supervision import Supervised, reset
 
@@ -39,6 +38,7 @@ class Calls:
         channel: Channel[ToWorker],
         namespaces: list[dict[str, Any]],
         answers: tuple[str, ...],
+        forbidden: Forbidden,
         make_lock: Callable[[], AbstractContextManager[Any]],
     ) -> None:
         Calls.current = self
@@ -47,8 +47,7 @@ class Calls:
         self._answers = answers
         self._lock = cache(make_lock)
         self._exported: list[Function] = []
-        self._forbid: tuple[str, ...] = ()
-        self._forbidden = ""
+        self._forbidden = forbidden
         self._memory_mb = 0.0
         self._displaced: list[tuple[dict[str, Any], str, dict[str, Any]]] = []
 
@@ -78,32 +77,27 @@ class Calls:
         outcome, changed = None, False
         with Supervised() as run:
             arguments = args, kwargs = unpack(call.arguments, self._adopt, is_trusted=True)
-            outer = sys.gettrace()
-            sys.settrace(self._notice_forbidden if self._forbid else None)
-            try:
+            with self._forbidden.watching():
                 outcome = self._pack(plain(self._call(call, args, kwargs)))
-            finally:
-                sys.settrace(outer)
             changed = call.begin is not None and call.begin.checks_inputs and _changed(arguments, call.arguments)
         return Reply(
             outcome,
             describe_error(run.error) if run.error else None,
             run.printed and tidy(run.printed, MAX_TEXT),
             changed,
-            self._forbidden,
+            self._forbidden.used,
             bool(run.error and is_exhaustion(run.error)),
         )
 
     def _begin(self, begin: Begin) -> None:
         self._exported.clear()
-        self._forbid, self._forbidden = begin.forbid, ""
+        self._forbidden.begin(begin.forbid)
         if begin.lent or self._displaced:
             self._lend(begin.lent)
         if begin.memory_mb != self._memory_mb:
             self._memory_mb = begin.memory_mb
             limit_memory(begin.memory_mb)
-        if begin.resets:
-            reset()
+        reset()
 
     def _lend(self, names: tuple[str, ...]) -> None:
         for namespace, name, own in self._displaced:
@@ -131,17 +125,6 @@ class Calls:
             return len(self._exported) - 1
 
         return pack(value, export, opens_objects=True)
-
-    def _notice_forbidden(self, frame: FrameType, event: str, argument: object) -> None:
-        """Sees every Python call. Running a forbidden module's code is using it, unless to import it."""
-        module = str(frame.f_globals.get("__name__"))
-        if self._forbidden or not module.startswith(self._forbid) or frame.f_code.co_name == "__getattr__":
-            return
-        caller: FrameType | None = frame
-        while caller and not caller.f_code.co_filename.startswith("<frozen importlib"):
-            caller = caller.f_back
-        if caller is None:
-            self._forbidden = next((name for name in self._forbid if f"{module}.".startswith(f"{name}.")), "")
 
 
 def _changed(arguments: Value, original: Packed) -> bool:

@@ -7,20 +7,23 @@ import sys
 import traceback
 from collections import deque
 from functools import cache
+from subprocess import CalledProcessError
+from types import ModuleType
 
 from grader.files import PACKAGE
 from grader.protocol.messages import MAX_FRAMES, MAX_LINE, Error, Frame, Place
 from grader.text import clip, printable
 
-# The names under which the submission's code was compiled.
-SOURCES: set[str] = set()
+# What messages call each piece of the submission's code, by the name under which it was compiled.
+SOURCES: dict[str, str] = {}
+_MOST_CAUSES = 10
 
 
 def describe_error(error: BaseException) -> Error:
     own = [(f, line) for f, line in traceback.walk_tb(error.__traceback__) if f.f_code.co_filename in SOURCES]
     frames = [
         Frame(
-            Place(tidy(frame.f_code.co_filename), line or 0),
+            Place(tidy(SOURCES[frame.f_code.co_filename]), line or 0),
             tidy(frame.f_code.co_name),
             tidy(linecache.getline(frame.f_code.co_filename, line or 0).strip()),
         )
@@ -38,7 +41,29 @@ def describe_error(error: BaseException) -> Error:
         tidy(builtin.__name__),
         tidy(error.name or "") if isinstance(error, NameError) else "",
         tidy(error.name or "") if isinstance(error, ModuleNotFoundError) else "",
+        _is_external(error),
+        tidy(_library(error)),
     )
+
+
+def _is_external(error: BaseException | None) -> bool:
+    for _ in range(_MOST_CAUSES):
+        if error is None or isinstance(error, OSError | CalledProcessError):
+            return error is not None and not is_exhaustion(error)
+        error = error.__cause__ or error.__context__
+    return False
+
+
+def _library(error: BaseException) -> str:
+    name: object = None
+    if isinstance(error, ImportError):
+        name = error.name
+    elif isinstance(error, AttributeError):
+        owner = error.obj if isinstance(error.obj, type | ModuleType) else type(error.obj)
+        name = owner.__name__ if isinstance(owner, ModuleType) else owner.__module__
+    module = sys.modules.get(str(name))
+    is_own = name in ("builtins", "__main__") or getattr(module, "__file__", None) in SOURCES
+    return "" if module is None or is_own else str(name).partition(".")[0]
 
 
 def is_exhaustion(error: BaseException) -> bool:

@@ -17,6 +17,7 @@ from grader.protocol.messages import File, Load, Loaded, Ready, ToWorker
 from grader.worker import rehearsal, supervision
 from grader.worker.calls import Calls
 from grader.worker.errors import private_paths
+from grader.worker.forbidden import Forbidden
 from grader.worker.loader import Loader
 from grader.worker.plan import Plan
 from grader.worker.resources import limit_memory, set_hard_limits
@@ -51,6 +52,7 @@ def live(link: socket.socket, plan: Plan, scratch: Path, confine: Callable[[], N
         loader, request = _unpack_submission(channel, plan, scratch / "submission")
         if plan.rehearse_packages is not None:
             rehearsal.rehearse(plan.rehearse_packages, plan.readable, scratch)
+        forbidden = Forbidden(request.forbid)
         supervision.reset()
         limit_memory(plan.limits.memory_mb)
         channel.send(loaded := loader.load(plan.preload))
@@ -59,9 +61,8 @@ def live(link: socket.socket, plan: Plan, scratch: Path, confine: Callable[[], N
         # A fork would leave the threads behind, and with them any pool that the answers use.
         renewable = plan.forks and bool(loaded.stateful) and threading.active_count() == 1 and _fork_workers()
         channel.send(Ready(renewable))
-        Calls(
-            channel, loader.namespaces, request.answers, multiprocessing.RLock if plan.forks else threading.RLock
-        ).serve()
+        make_lock = multiprocessing.RLock if plan.forks else threading.RLock
+        Calls(channel, loader.namespaces, request.answers, forbidden, make_lock).serve()
         os._exit(_RENEWED)
     finally:
         os._exit(1)
@@ -79,7 +80,6 @@ def _unpack_submission(channel: Channel[ToWorker], plan: Plan, root: Path) -> tu
         _link_data(Path(plan.data), folder / "data")
     os.chdir(folder)
     sys.argv = [Path(message.main).name]
-    sys.path[:0] = dict.fromkeys([str(folder), str(root)])
     return Loader(message, root, channel.send), message
 
 

@@ -1,14 +1,15 @@
-"""Runs a submission's top level, statement by statement, and keeps track of its answers."""
+"""Runs a submission's top level, statement by statement."""
 
 import ast
 import builtins
 import gc
+import inspect
 import linecache
 import os
 import sys
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from collections.abc import Callable
+from functools import cache
+from itertools import groupby
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -16,8 +17,7 @@ from typing import Any
 from grader.protocol.messages import (
     MAX_NAMES,
     MAX_PROBLEMS,
-    MAX_TEXT,
-    Definition,
+    Context,
     Dying,
     Error,
     Load,
@@ -27,98 +27,109 @@ from grader.protocol.messages import (
     Running,
     Wants,
 )
-from grader.submission.program import read_program, stem
+from grader.submission.program import read_program
 from grader.submission.statements import Statement, statements
+from grader.worker.answers import UNBOUND, Answers
 from grader.worker.errors import SOURCES, describe_error, is_exhaustion, tidy
+from grader.worker.history import History, Step, is_worth_reading
 from grader.worker.libraries import libraries_for
+from grader.worker.own_files import OwnFiles
 from grader.worker.shell import Shell
 from grader.worker.slicing import slice_for
 from grader.worker.supervision import Interrupted, Supervised
 
-_UNBOUND = object()
-
-
-@dataclass(frozen=True)
-class Answer:
-    """What a graded name stands for, and the statement that made it."""
-
-    value: object
-    statement: Statement
-    is_stub: bool
-    is_borrowed: bool
-    replaces_another: bool
-
 
 class Loader:
-    """Also an import hook, so that the submission's helper modules load in the same forgiving way."""
-
     def __init__(self, request: Load, root: Path, send: Callable[[Message], None]) -> None:
-        self.module = ModuleType("__main__" if request.is_notebook else "submission")
+        self.module = ModuleType("__main__" if request.is_notebook or request.as_script else "__submission__")
         self._request = request
         self._root = root
         self._send: Callable[[Message], None] | None = send
-        self._stopped = dict(request.stopped)
-        self._answers: dict[ModuleType, dict[str, Answer]] = {}
+        self._stopped, self._omitted = dict(request.stopped), set(request.omitted)
+        self._graded = (*request.functions, *request.answers, *request.aliases.values())
+        self._answers = Answers(request.functions, self._graded)
+        self._files = OwnFiles(root, root / request.main, lambda path, module: self._run_all(self._read(path), module))
+        self._shell = Shell(self._run_file)
         self._problems: dict[Statement, Problem] = {}
+        self._steps: list[Step] = []
         self._running: list[Statement] = []
         self._files_being_run: list[Path] = []
+        # The last statement of each cell, with the cell's execution count. The cells in which something has failed.
+        self._cell_ends: dict[Statement, int] = {}
+        self._broken_cells: set[str] = set()
 
     def load(self, preloaded: tuple[str, ...] | None) -> Loaded | Wants:
         gc.disable()  # Syntax trees are many objects, and none is garbage.
-        self.module.__file__ = str(self._root / self._request.main)
+        request, main = self._request, self._root / self._request.main
+        self.module.__file__ = str(main)
         sys.modules[self.module.__name__] = self.module
-        sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
-        shell = Shell(self._run_file)
-        vars(builtins).update(get_ipython=lambda: shell, display=lambda *shown, **options: print(*shown))
-        everything = _statements(self._request.sources)
-        main = self._root / self._request.main
-        helpers = [path for path in self._root.rglob("*") if stem(path.name) and path != main and path.is_file()]
-        chosen, stateful = self._choose(everything, bool(helpers))
+        everything = _statements(request.sources, None if request.is_notebook else main)
+        chosen, stateful = self._choose(everything)
+        helpers = [path for path in self._files.helpers if ".ipynb" not in path.name]
         code = [statement.code for statement in chosen] + [path.read_text("latin-1") for path in helpers]
         wanted = tuple(name for name in libraries_for(code) if name not in sys.modules)
         if preloaded is not None and not set(wanted) <= set(preloaded):
             return Wants(wanted)
+        self._files.install(self.module, request.is_notebook)
+        self._shell.install()
+        if request.is_notebook:
+            cells = groupby(everything, lambda statement: statement.place.source)
+            self._cell_ends = {[*cell][-1]: count for count, (_, cell) in enumerate(cells, 1)}
         gc.freeze()
         gc.enable()
         self._run_all([statement for statement in everything if statement in chosen], self.module)
-        answers = self._answers.get(self.module, {})
-        for name, alias in self._request.aliases.items():
+        self._send = None
+        skipped = [statement for statement in everything if statement not in chosen]
+        contexts = self._contexts()
+        answers = self._answers.by_module[self.module]
+        for name, alias in request.aliases.items():
             if alias in answers:
                 answers[name] = answers.pop(alias)
                 vars(self.module)[name] = answers[name].value
-        self._send = None
+                contexts[name] = contexts.get(alias, Context())
+        # Had it run, a statement above these in their cell might have failed, and so kept them from counting.
+        first_skipped = {statement.place.source: statement.place.line for statement in skipped[::-1]}
+        for name, context in contexts.items() if request.is_notebook else ():
+            places = [place for variant in context.variants if variant.kind == "rival" for place in variant.omitted]
+            if any(first_skipped.get(place.source, place.line) < place.line for place in places):
+                stateful.add(name)
         return Loaded(
-            {name: _definition(answer) for name, answer in answers.items()},
+            {name: answer.definition() for name, answer in answers.items()},
             # Syntax errors come first, so that a long run of failing experiments cannot crowd them out.
             tuple(sorted(self._problems.values(), key=lambda p: p.kind != "syntax")[:MAX_PROBLEMS]),
             tuple(map(tidy, {name: None for statement in everything for name in statement.binds}))[:MAX_NAMES],
-            tuple(statement.place for statement in everything if statement not in chosen)[:MAX_NAMES],
+            tuple(statement.place for statement in skipped)[:MAX_NAMES],
             tuple(sorted(stateful))[:MAX_NAMES],
+            contexts,
         )
 
     @property
     def namespaces(self) -> list[dict[str, Any]]:
-        return [vars(module) for module in dict.fromkeys([self.module, *self._answers])]
+        return [vars(module) for module in dict.fromkeys([self.module, *self._answers.by_module])]
 
-    def _choose(self, everything: list[Statement], has_helpers: bool) -> tuple[set[Statement], set[str]]:
+    def _choose(self, everything: list[Statement]) -> tuple[set[Statement], set[str]]:
         if (graded := self._request.needed_for) is None:
-            return set(everything), {*self._request.functions, *self._request.answers}
+            return set(everything), set(self._graded)
         aliases = self._request.aliases
-        found = slice_for([*graded, *aliases.values()], everything, has_helpers)
+        found = slice_for([*graded, *aliases.values()], everything, self._files.modules)
         chosen = found.needed | {statement for statement in everything if isinstance(statement.node, SyntaxError)}
         return chosen, {name for name in graded if found.stateful & {name, aliases.get(name)}}
 
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path, target)
-        if spec and isinstance(spec.loader, SourceFileLoader):
-            file = Path(os.path.normpath(spec.loader.path))
-            if file.is_relative_to(self._root):
-                vars(spec.loader)["exec_module"] = lambda module: self._run_all(self._read(file), module)
-        return spec
+    def _contexts(self) -> dict[str, Context]:
+        forbid, offers = self._request.forbid, self._answers.offers
+        has_rivals = any(len(found) > 1 for found in offers.values())
+        if not (self._problems or has_rivals or is_worth_reading(self._steps, forbid)):
+            return {}
+        history, contexts = History(self._steps, self._graded), {}
+        for name in self._graded:
+            answer = self._answers.by_module[self.module].get(name)
+            binder = answer.binder if answer else None
+            contexts[name] = history.context(name, binder, offers[self.module, name], forbid)
+        return contexts
 
     def _read(self, path: Path) -> list[Statement]:
-        name = Path(os.path.relpath(path, self._root)).as_posix()
-        return _statements(read_program(name, path.read_bytes()).sources(is_main=False))
+        program = read_program(Path(os.path.relpath(path, self._root)).as_posix(), path.read_bytes())
+        return _statements(program.sources(is_main=False), None if program.is_notebook else path.absolute())
 
     def _run_file(self, path: Path) -> None:
         if path not in self._files_being_run:
@@ -129,95 +140,103 @@ class Loader:
                 self._files_being_run.pop()
 
     def _run_all(self, chosen: list[Statement], module: ModuleType) -> None:
-        failed = [statement for statement in chosen if not self._run(statement, module)]
+        self._broken_cells |= {s.place.source for s in chosen if isinstance(s.node, SyntaxError)}
+        failed = [s for s in chosen if self._counts(s, module) and not self._run(s, module)]
         # Cells may stand in another order than they were run in.
         while retry := next((s for s in failed if self._came_too_early(s, module)), None):
             missing = self._problems.pop(retry).error.missing_name
             if self._run(retry, module) or self._problems[retry].error.missing_name == missing:
                 failed.remove(retry)
 
+    def _counts(self, statement: Statement, module: ModuleType) -> bool:
+        """Code that Jupyter never gets to may fill a gap, but replaces nothing."""
+        if statement.place in self._omitted:
+            return False
+        if not statement.is_dead or self._fills_gap(statement.binds, module):
+            return True
+        for name in set(statement.binds).intersection(self._graded) if not statement.is_stub else ():
+            self._answers.offers[module, name].append(statement)
+        return False
+
     def _came_too_early(self, statement: Statement, module: ModuleType) -> bool:
         problem = self._problems[statement]
-        if problem.error.missing_name not in vars(module) or not problem.binds:
-            return False
-        stubs = {name for name, answer in self._answers[module].items() if answer.is_stub}
-        return all(name in stubs or name not in vars(module) for name in problem.binds)
+        is_there = problem.error.missing_name in vars(module)
+        return is_there and bool(problem.binds) and self._fills_gap(problem.binds, module)
+
+    def _fills_gap(self, names: tuple[str, ...], module: ModuleType) -> bool:
+        return all(name not in vars(module) or self._answers.is_stub(module, name) for name in names)
 
     def _run(self, statement: Statement, module: ModuleType) -> bool:
+        """Runs it, and notes in the history what it did to the names that were there."""
+        namespace, follows_error = vars(module), statement.place.source in self._broken_cells
+        names = [*namespace, *vars(builtins)] if "*" in statement.binds else statement.binds
+        taken = [name for name in names if not self._answers.is_stub(module, name)]
+        before = {name: old for name in taken if (old := _value(name, namespace)) is not UNBOUND}
+        problem = self._execute(statement, module)
+        self._answers.note(statement, module)
+        alters = frozenset(name for name, old in before.items() if _value(name, namespace) is not old)
+        clobbers = any(_is_code(before[name]) and not _is_code(namespace.get(name)) for name in alters)
+        self._steps.append(Step(statement, module, alters, clobbers, follows_error and statement.filename[0] == "<"))
+        if problem:
+            line = tidy(linecache.getline(statement.filename, statement.place.line).strip())
+            binds = tuple(map(tidy, statement.binds[:MAX_NAMES]))
+            self._problems[statement] = Problem(problem[0], statement.place, line, problem[1], binds)
+            self._broken_cells.add(statement.place.source)
+        return problem is None
+
+    def _execute(self, statement: Statement, module: ModuleType) -> tuple[Any, Error] | None:
+        """The kind of problem that it had, if any, and the error."""
         if isinstance(statement.node, SyntaxError):
-            return self._fail(statement, "syntax", describe_error(statement.node))
+            return "syntax", describe_error(statement.node)
         if reason := self._stopped.get(statement.place):
-            return self._fail(statement, "stopped", Error("", reason))
+            return "stopped", Error("", reason)
+        self._files.link_paths(statement.code)
         if not statement.is_plain_definition:
             self._announce(statement)
         self._running.append(statement)
         with Supervised() as run:
-            exec(statement.compiled, vars(module))
+            if inspect.iscoroutine(awaited := eval(statement.compiled, vars(module))):
+                _event_loop().run_until_complete(awaited)
         self._running.pop()
         if self._send and run.error and is_exhaustion(run.error):
             self._send(Dying(tidy(f"used up its memory, space or processes ({type(run.error).__name__})")))
             os._exit(1)
         if self._running:
             self._announce(self._running[-1])
-        self._keep_answers(statement, module)
         if isinstance(run.error, Interrupted):
-            return self._fail(statement, "stopped", Error("", "ran out of time"))
+            return "stopped", Error("", "ran out of time")
         if run.error:
-            kind = "syntax" if isinstance(run.error, SyntaxError) else "error"
-            return self._fail(statement, kind, describe_error(run.error))
-        return True
+            return "syntax" if isinstance(run.error, SyntaxError) else "error", describe_error(run.error)
+        if statement in self._cell_ends and isinstance(statement.node, ast.Expr):
+            self._shell.end_cell(self._cell_ends[statement])
+        return None
 
     def _announce(self, statement: Statement) -> None:
         if self._send:
             self._send(Running(statement.place))
 
-    def _fail(self, statement: Statement, kind: Any, error: Error) -> bool:
-        line = linecache.getline(statement.place.source, statement.place.line).strip()
-        binds = tuple(map(tidy, statement.binds[:MAX_NAMES]))
-        self._problems[statement] = Problem(kind, statement.place, tidy(line), error, binds)
-        return False
 
-    def _keep_answers(self, statement: Statement, module: ModuleType) -> None:
-        """Notes each graded name that the statement bound, and undoes what would lose an answer."""
-        namespace, answers = vars(module), self._answers.setdefault(module, {})
-        for name in (*self._request.functions, *self._request.answers, *self._request.aliases.values()):
-            value, old = namespace.get(name, _UNBOUND), answers.get(name)
-            if value is (old.value if old else _UNBOUND):
-                continue
-            others = [found[name] for found in self._answers.values() if name in found]
-            origin = next((other for other in others if other.value is value and callable(value)), None)
-            new = Answer(
-                value,
-                origin.statement if origin else statement,
-                origin.is_stub if origin else statement.is_stub or value is None or value is ...,
-                bool(self._files_being_run) or isinstance(statement.node, ast.Import | ast.ImportFrom),
-                bool(old and not old.is_stub),
-            )
-            if old and (value is _UNBOUND or self._would_lose(name, old, new)):
-                namespace[name] = old.value
-            else:
-                answers[name] = new
-
-    def _would_lose(self, name: str, old: Answer, new: Answer) -> bool:
-        if old.is_stub:
-            return False
-        is_result = not callable(new.value) or new.statement.calls_what_it_binds(name)
-        if is_result and name in self._request.functions and callable(old.value):
-            return True
-        return new.is_stub or (new.is_borrowed and not old.is_borrowed)
-
-
-def _statements(sources: dict[str, str]) -> list[Statement]:
+def _statements(sources: dict[str, str], file: Path | None) -> list[Statement]:
+    """Code is compiled under its file's path, or the kind of name that IPython gives a cell. Libraries go by that."""
+    found: list[Statement] = []
     for source, text in sources.items():
-        SOURCES.add(source)
-        linecache.cache[source] = len(text), None, [f"{line}\n" for line in text.split("\n")], source
-    return [statement for source, text in sources.items() for statement in statements(source, text)]
+        filename = str(file or f"<ipython-input-{source}>")
+        SOURCES[filename] = source
+        linecache.cache[filename] = len(text), None, [f"{line}\n" for line in text.split("\n")], filename
+        found += statements(source, filename, text)
+    return found
 
 
-def _definition(answer: Answer) -> Definition:
-    return Definition(
-        "stub" if answer.is_stub else "function" if callable(answer.value) else "value",
-        answer.statement.place,
-        tidy(answer.statement.code, MAX_TEXT),
-        answer.replaces_another,
-    )
+def _value(name: str, namespace: dict[str, Any]) -> object:
+    return namespace.get(name, vars(builtins).get(name, UNBOUND))
+
+
+def _is_code(value: object) -> bool:
+    return callable(value) or isinstance(value, ModuleType)
+
+
+@cache
+def _event_loop() -> Any:
+    import asyncio
+
+    return asyncio.new_event_loop()

@@ -1,12 +1,18 @@
-"""Stands in for `get_ipython()`. Magics that define things work; shell commands and the rest do nothing."""
+"""Stands in for `get_ipython()`. Magics that define things work; shell commands and the rest do nothing.
 
+It also keeps `_` and `Out`, the values of the cells that end in an expression.
+"""
+
+import builtins
 import importlib
 import os
+import re
 import shlex
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 _PYLAB = "import numpy, matplotlib, numpy as np, matplotlib.pyplot as plt\nfrom pylab import *"
 
@@ -14,6 +20,18 @@ _PYLAB = "import numpy, matplotlib, numpy as np, matplotlib.pyplot as plt\nfrom 
 class Shell:
     def __init__(self, run_file: Callable[[Path], None]) -> None:
         self._run_file = run_file
+        self._value: object = None
+        self._out: dict[int, object] = {}
+
+    def install(self) -> None:
+        vars(builtins).update(get_ipython=lambda: self, display=lambda *shown, **options: print(*shown), Out=self._out)
+        sys.displayhook = partial(setattr, self, "_value")
+
+    def end_cell(self, count: int) -> None:
+        """After an expression that is the last statement of the cell with this execution count."""
+        if self._value is not None:
+            self._out[count] = self._value
+            vars(builtins).update({"_": self._value, f"_{count}": self._value})
 
     def run_line_magic(self, name: str, line: str) -> Any:
         caller = sys._getframe(1)
@@ -33,6 +51,8 @@ class Shell:
                 exec(_PYLAB, caller.f_globals)
             case "cd":
                 os.chdir(line.strip(" '\""))
+            case "env" | "set_env" if setting := re.fullmatch(r"(\w+) *[= ] *(.*)", line.strip()):
+                os.environ[setting[1]] = setting[2]
         return None
 
     def magic(self, line: str) -> Any:
@@ -49,8 +69,8 @@ class Shell:
     def system(self, command: str) -> None:
         pass
 
-    def getoutput(self, command: str) -> list[str]:
-        return []
+    def getoutput(self, command: str) -> NoReturn:
+        raise PermissionError("shell commands do not run when work is marked")
 
 
 def _file_named(line: str) -> Path:

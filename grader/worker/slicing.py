@@ -5,30 +5,29 @@ it left out, or on an earlier call. If one of those fails, the harness tries it 
 """
 
 import ast
-import dis
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
-from types import CodeType
 
 from grader.submission.statements import Statement
+from grader.worker.names import changed_names, global_names, mentioned_names
 
 _DYNAMIC = re.compile(
     r"\b(?:exec|globals|setattr|__import__|import_module|chdir)\b|(?<![.\w])(?:eval|locals|vars)\("
     r"|^\s*global |\bsys\.(?:path|modules)\b|\bimport \*"
-    r"""|(?:%|magic\(u?['"])(?:run|pylab|cd|time|writefile|file)\b""",
+    r"""|(?:%|magic\(u?['"])(?:run|pylab|cd|env|time|writefile|file)\b""",
     re.MULTILINE,
 )
 _SET_ATTRIBUTE = re.compile(r"\.(\w+)(?:\[[^]\n]*])? *[-+*/]?=(?!=)")
 _IMPORTED = re.compile(r"^\s*(?:import|from) +(\w+)", re.MULTILINE)
+_IMPORT_LINE = re.compile(r"^\s*(?:import|from) .*", re.MULTILINE)
 _READS_FILE = re.compile(r"\b(?:open|load\w*|fromfile|genfromtxt|memmap|\w*read\w*)\(")
 # What these compute does not depend on earlier calls. Their random generators are seeded before each exercise.
 _STATELESS = {
     *"numpy scipy matplotlib math cmath fractions statistics random".split(),
     *"collections copy functools itertools operator typing".split(),
 }
-_IMPORTS = (ast.Import, ast.ImportFrom)
 _IMMUTABLE = (ast.Constant, ast.Tuple, ast.UnaryOp, ast.BinOp, ast.unaryop, ast.operator, ast.Load)
 
 
@@ -38,13 +37,13 @@ class Slice:
     stateful: set[str]
 
 
-def slice_for(graded: Collection[str], statements: list[Statement], has_helpers: bool) -> Slice:
-    """Functions in helper files are not read, so with helpers any answer could depend on anything."""
+def slice_for(graded: Collection[str], statements: list[Statement], helpers: Collection[str]) -> Slice:
+    """`helpers` are the submission's other modules. They are not read, so what imports one could depend on anything."""
     code = [statement for statement in statements if not isinstance(statement.node, SyntaxError)]
-    modules = {name for statement in code if isinstance(statement.node, _IMPORTS) for name in statement.binds}
+    modules = {name for statement in code if statement.is_import for name in statement.binds}
     touching: defaultdict[str, list[Statement]] = defaultdict(list)
     for statement in code:
-        for name in {*statement.binds, *_changed(statement, modules)}:
+        for name in {*statement.binds, *changed_names(statement, modules)}:
             touching[name].append(statement)
     data = {name for name, found in touching.items() if not all(map(_is_inert, found))}
     assigned = {name for statement in code for name in _SET_ATTRIBUTE.findall(statement.code)}
@@ -64,15 +63,18 @@ def slice_for(graded: Collection[str], statements: list[Statement], has_helpers:
 
     reached = {name: reach(touching.get(name, [])) for name in graded}
     # Dynamic code may use any definition without naming it.
-    is_opaque = has_helpers or bool(dynamic)
-    always = reach([*dynamic, *(s for s in code if is_opaque and (_is_definition(s) or isinstance(s.node, _IMPORTS)))])
+    importing = [statement for statement in code if helpers and _imports_any(statement, helpers)]
+    is_opaque = bool(importing or dynamic)
+    settings = [other for statement in importing for name in statement.binds for other in touching[name]]
+    always = reach([*dynamic, *settings, *(s for s in code if is_opaque and (s.is_definition or s.is_import))])
     with_state = {statement for statement in reads if _has_state(statement, assigned)}
     stateful = {name for name, found in reached.items() if is_opaque or found & with_state}
     return Slice(always.union(*reached.values()), stateful)
 
 
-def _is_definition(statement: Statement) -> bool:
-    return isinstance(statement.node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+def _imports_any(statement: Statement, modules: Collection[str]) -> bool:
+    lines = " ".join(_IMPORT_LINE.findall(statement.code))
+    return any(word in modules for word in re.findall(r"\w+", lines.lower()))
 
 
 def _has_state(statement: Statement, assigned: set[str]) -> bool:
@@ -93,41 +95,12 @@ def _is_inert(statement: Statement) -> bool:
             parts = [*args.defaults, *filter(None, args.kw_defaults)]
         case ast.Assign([ast.Name()], value) | ast.AnnAssign(ast.Name(), _, ast.expr() as value):
             parts = [value]
-        case node:
-            return isinstance(node, _IMPORTS)
+        case _:
+            return statement.is_import
     return all(isinstance(node, _IMMUTABLE) for part in parts for node in ast.walk(part))
 
 
-def _changed(statement: Statement, modules: set[str]) -> Iterator[str]:
-    """Names whose objects it visibly changes, as `TABLE[0] = 1`, `TABLE.append(1)` and `np.int = int` do."""
-    if _is_definition(statement) or isinstance(statement.node, SyntaxError) or statement.is_plain_call:
-        return
-    for node in ast.walk(statement.node):
-        match node:
-            case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()):
-                yield _root(node)
-            case ast.Expr(ast.Call(ast.Attribute() as method)) if _root(method) not in modules:
-                yield _root(method)
-
-
-def _root(node: ast.expr) -> str:
-    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
-        node = node.func if isinstance(node, ast.Call) else node.value
-    return node.id if isinstance(node, ast.Name) else ""
-
-
 def _reads(statement: Statement, known: Collection[str], data: set[str]) -> set[str]:
-    def read(code: CodeType) -> Iterator[str]:
-        # `co_names` also lists attributes. Telling them apart is slow, and matters only for data, as in `X.T`.
-        names = [name for name in code.co_names if name in known]
-        if data.intersection(names):
-            loads = dis.get_instructions(code)
-            names = [i.argval for i in loads if i.opname in ("LOAD_NAME", "LOAD_GLOBAL") and i.argval in known]
-        yield from names
-        for constant in code.co_consts:
-            yield from read(constant) if isinstance(constant, CodeType) else ()
-
-    try:
-        return set(read(statement.compiled))
-    except SyntaxError:
-        return set()
+    """Telling attributes from variables is slow, and matters only for data, as in `X.T`."""
+    names = {name for name in mentioned_names(statement) if name in known}
+    return names & global_names(statement) if names & data else names

@@ -2,7 +2,6 @@
 
 import io
 import os
-import random
 import signal
 import sys
 import warnings
@@ -10,11 +9,9 @@ from types import FrameType, TracebackType
 from typing import Any, Self
 
 import numpy as np
-import numpy.random.bit_generator
 
 from grader.protocol.messages import MAX_TEXT
-
-_entropy = random.Random()
+from grader.sheet import chance, instruments
 
 
 class Interrupted(BaseException):
@@ -78,23 +75,15 @@ def prepare() -> None:
     """Once, before any student code."""
     if sys.platform != "win32":
         signal.signal(signal.SIGXCPU, _interrupt)
-    # Every NumPy generator that is made without a seed asks this function for one.
-    vars(np.random.bit_generator)["randbits"] = _entropy.getrandbits
-    seed = random.Random.seed
-    type.__setattr__(
-        random.Random,
-        "seed",
-        lambda self, a=None, version=2: seed(self, _entropy.getrandbits(64) if a is None else a, version),
-    )
+    chance.take_over()
+    instruments.shield()
     # A thread left spinning would otherwise hold up every call by 5 ms.
     sys.setswitchinterval(2e-4)
 
 
 def reset() -> None:
-    """Before each exercise: the same random numbers and error handling, whatever ran before."""
-    _entropy.seed(0)
-    random.seed(0)
-    np.random.seed(0)
+    """Before each case: the same random numbers and error handling, whatever ran before."""
+    chance.seed(0)
     np.seterr(all="ignore")
     warnings.simplefilter("ignore")
 

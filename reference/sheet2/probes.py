@@ -47,6 +47,31 @@ def shows_each_loss(drawn, expected):
             raise Wrong(f"The plot shows {name} only from {z[0]:.3g} to {z[-1]:.3g}; cover −3 to 3.")
         if np.abs(z).min() >= 2:
             raise Wrong(f"The plot shows {name} at no point between −2 and 2.")
+    if _middle_is_borrowed(drawn, *expected):
+        raise Wrong(f"Between −2 and 2, no points of its own show {CURVES[2]}. Check its inner branch.")
+
+
+def _middle_is_borrowed(drawn, absolute, squared, huber):
+    """There the Huber loss is the squared loss, so a plot in small pieces must show those points twice.
+
+    Where the two have different grids, that cannot be counted. Then only points that belong to no curve tell.
+    """
+
+    def z_of(pieces, is_inner):
+        z = np.concatenate([[], *(points[:, 0] for points in pieces)]).round(9)
+        return z[(np.abs(z) < 2) == is_inner]
+
+    on = [[points for points in drawn if _lies_on(points, curve)] for curve in (absolute, squared, huber)]
+    own = [points for points in on[2] if not _lies_on(points, squared)]
+    if len(z_of(own, True)):
+        return False
+    shared = [points for points in on[2] if _lies_on(points, squared)]
+    middle, times = np.unique(z_of(shared, True), return_counts=True)
+    # A single point at 0 or ±1 may be the absolute loss's.
+    times -= np.isin(middle, z_of([points for points in on[0] if _lies_on(points, squared)], True))
+    has_same_grid = np.isin(z_of(own, False), z_of(on[1], False)).all()
+    strays = [points for points in drawn if not any(points is piece for pieces in on for piece in pieces)]
+    return times.max(initial=0) < 2 and (has_same_grid or len(z_of(strays, True)) > 0)
 
 
 def _lies_on(points, curve):

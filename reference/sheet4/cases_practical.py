@@ -144,5 +144,5 @@ def eye_tests(rng):
         "width": eyes.width,
     }
     marking = eyes.marking(rng)
-    yield Case("the public test set", **training, X_test=eyes.public.X, y_test=eyes.public.y)
-    yield SecretCase("the marking test set", **training, X_test=marking.X, y_test=marking.y)
+    yield Case("the public test set", **training, X_test=eyes.public.X, y_test=eyes.public.y, on_patches=True)
+    yield SecretCase("the marking test set", **training, X_test=marking.X, y_test=marking.y, on_patches=False)

@@ -165,6 +165,19 @@ def highest_error(train, X, y, lambdas):
     return train(X, y, max(lambdas, key=lambda lam: cross_validation_error(train, X, y, folds, lam)))
 
 
+@mistake(fit_final)
+def one_example_held_out(train, X, y, lambdas):
+    """You hold out a single example, but a validation split needs at least a tenth."""
+    return train(X, y, min(lambdas, key=lambda lam: cross_validation_error(train, X, y, [np.array([0])], lam)))
+
+
+@mistake(fit_final)
+def scored_on_everything(train, X, y, lambdas):
+    """You score each predictor on all examples, including those that it was trained on."""
+    half = len(y) // 2
+    return train(X, y, min(lambdas, key=lambda lam: error_rate(train(X[:, :half], y[:half], lam), X, y)))
+
+
 @alternative(mirror_images)
 def image_by_image(X, height, width):
     return np.column_stack([np.fliplr(column.reshape(height, width)).ravel() for column in X.T])
@@ -226,6 +239,19 @@ def by_nearest_neighbours(X_left, y_left, X_right, y_right, height, width):
         return predict
 
     return right_eyes_first(train, X_left, y_left, X_right, y_right, height, width, [5, 15])
+
+
+@mistake(eye_predictors)
+def all_on_left_eyes(X_left, y_left, X_right, y_right, height, width):
+    """All four of your predictors are trained on the left eyes."""
+    return {name: train_classifier(X_left, y_left, lam) for name, lam in zip(NAMES, [0.1, 1, 10, 30], strict=True)}
+
+
+@mistake(eye_predictors)
+def never_mirrored(X_left, y_left, X_right, y_right, height, width):
+    """Your "mirrored" predictor sees the right eyes as they are."""
+    predictors = eye_predictors(X_left, y_left, X_right, y_right, height, width)
+    return predictors | {"mirrored": predictors["combined"]}
 
 
 @mistake(eye_predictors)

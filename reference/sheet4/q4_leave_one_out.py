@@ -120,8 +120,10 @@ def fast_formula_proof():
 def loo_error_fast(X, y, lam):
     r"""Return $E_{\mathrm{loo}}$ by the formula of (c), whose denominator is $1 - M_{ii}$.
 
-    One of the points is for not refitting. With $d = n = 400$, you have the CPU time that the same machine
-    needs to solve 120 linear systems of that size. That is ample for a few matrix inverses.
+    One of the points is for speed: fit once, and have no Python loop over the entries of a matrix. With
+    $d = n = 200$, at most 10,000 lines of your code may run, counting each round of a loop. With $d = n = 400$,
+    you have the CPU time that the same machine needs to solve 120 linear systems of that size. That is ample
+    for a few matrix inverses.
     """
     M = hat_matrix(X, lam)
     return np.mean(((M @ y - y) / (1 - np.diag(M))) ** 2)

@@ -90,9 +90,10 @@ def fit_final(train, X, y, lambdas):
     r"""Choose the $\lambda$ in the list `lambdas` with the lowest error on held-out examples. Then train on
     all the data with it, and return that predictor.
 
-    Use cross-validation, or one validation split that holds out between a tenth and a half. There are at
-    least 20 examples, and `lambdas` is in no particular order. The checker's `train` is artificial and
-    records how it is used: give it and its predictors columns of `X` unchanged, in any order.
+    Use cross-validation, or one validation split that holds out between a tenth and a half, and score each
+    predictor on held-out examples only. There are at least 20 examples, and `lambdas` is in no particular
+    order. The checker's `train` is artificial and records how it is used: give it and its predictors columns
+    of `X` unchanged, in any order.
     """
     folds = kfold_splits(len(y), 5)
     best = min(lambdas, key=lambda lam: cross_validation_error(train, X, y, folds, lam))
@@ -175,15 +176,18 @@ def the_eyes():
     accept=probes.within_the_margins,
     forbid=SPLITTERS,
     builds_on=[ridge_primal, ridge_dual, train_classifier, *SELECTION, fit_final, mirror_images, domain_adaptation],
-    seconds=60,
+    seconds=120,
 )
 def eye_predictors(X_left, y_left, X_right, y_right, height, width):
     r"""Return the same dict of four predictors, with a classifier and a list of values of $\lambda$ of your
-    own choice. `train_classifier` will do. The arguments are the training images in `data/`.
+    own choice. `train_classifier` will do.
 
-    Each predictor is scored on unseen left eyes: the public test set, and in marking another set as well. Its
-    error rate may exceed that of the reference solution by at most 0.10, or by 0.20 for `"right"`. If yours is
-    too high, the self-check gives the bound. Aim for a few seconds of CPU time; the limit is 60 seconds.
+    It is called on the training images in `data/`, and each predictor is scored on unseen left eyes: the public
+    test set, and in marking another set as well. Its error rate may exceed that of the reference solution by at
+    most 0.10, or by 0.20 for `"right"`. If yours is too high, the self-check gives the bound.
+
+    It is also called on as many made-up images with bright and dark patches, which show what each predictor has
+    learnt from. Aim for a few seconds of CPU time a call; the limit is 120 seconds for both.
     """
     lambdas = [0.1, 1, 10, 100]
     return domain_adaptation(train_classifier, X_left, y_left, X_right, y_right, height, width, lambdas)

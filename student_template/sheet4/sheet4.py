@@ -311,8 +311,10 @@ def loo_error_naive(X, y, lam):
 #
 # Return $E_{\mathrm{loo}}$ by the formula of (c), whose denominator is $1 - M_{ii}$.
 #
-# One of the points is for not refitting. With $d = n = 400$, you have the CPU time that the same machine
-# needs to solve 120 linear systems of that size. That is ample for a few matrix inverses.
+# One of the points is for speed: fit once, and have no Python loop over the entries of a matrix. With
+# $d = n = 200$, at most 10,000 lines of your code may run, counting each round of a loop. With $d = n = 400$,
+# you have the CPU time that the same machine needs to solve 120 linear systems of that size. That is ample
+# for a few matrix inverses.
 def loo_error_fast(X, y, lam):
     raise NotImplementedError
 
@@ -399,9 +401,10 @@ def cross_validation_error(train, X, y, folds, lam):
 # Choose the $\lambda$ in the list `lambdas` with the lowest error on held-out examples. Then train on
 # all the data with it, and return that predictor.
 #
-# Use cross-validation, or one validation split that holds out between a tenth and a half. There are at
-# least 20 examples, and `lambdas` is in no particular order. The checker's `train` is artificial and
-# records how it is used: give it and its predictors columns of `X` unchanged, in any order.
+# Use cross-validation, or one validation split that holds out between a tenth and a half, and score each
+# predictor on held-out examples only. There are at least 20 examples, and `lambdas` is in no particular
+# order. The checker's `train` is artificial and records how it is used: give it and its predictors columns
+# of `X` unchanged, in any order.
 def fit_final(train, X, y, lambdas):
     raise NotImplementedError
 
@@ -464,11 +467,14 @@ if __name__ == "__main__":
 # ### 5.9 `eye_predictors` (3 points)
 #
 # Return the same dict of four predictors, with a classifier and a list of values of $\lambda$ of your
-# own choice. `train_classifier` will do. The arguments are the training images in `data/`.
+# own choice. `train_classifier` will do.
 #
-# Each predictor is scored on unseen left eyes: the public test set, and in marking another set as well. Its
-# error rate may exceed that of the reference solution by at most 0.10, or by 0.20 for `"right"`. If yours is
-# too high, the self-check gives the bound. Aim for a few seconds of CPU time; the limit is 60 seconds.
+# It is called on the training images in `data/`, and each predictor is scored on unseen left eyes: the public
+# test set, and in marking another set as well. Its error rate may exceed that of the reference solution by at
+# most 0.10, or by 0.20 for `"right"`. If yours is too high, the self-check gives the bound.
+#
+# It is also called on as many made-up images with bright and dark patches, which show what each predictor has
+# learnt from. Aim for a few seconds of CPU time a call; the limit is 120 seconds for both.
 def eye_predictors(X_left, y_left, X_right, y_right, height, width):
     raise NotImplementedError
 

@@ -53,7 +53,7 @@ def test_an_untouched_handout_is_not_started(folder):
 def test_right_work_passes(folder, start):
     solved(folder)
     run = grade(cwd=folder, GRADER_START=start)
-    assert (run.returncode, "5 of 5 exercises pass" in run.stdout) == (0, True), run.stdout + run.stderr
+    assert (run.returncode, "4 of 4 exercises pass.\n1 more has the right form" in run.stdout) == (0, True), run.stdout + run.stderr
 
 
 def test_the_first_failure_is_explained_and_nothing_follows_through(folder):
@@ -61,7 +61,7 @@ def test_the_first_failure_is_explained_and_nothing_follows_through(folder):
     run = grade(folder / "mine.py", PYTHONIOENCODING="ascii")
     assert (run.returncode, "\x1b" in run.stdout) == (1, False)
     assert "Likely cause: The sign is wrong" in run.stdout
-    assert "3 of 5 exercises pass" in run.stdout
+    assert "2 of 4 exercises pass" in run.stdout
     assert grade("check", "mine.py", "--only", "error_rate", cwd=folder).returncode == 0
 
 
@@ -111,7 +111,7 @@ def test_pack_takes_what_the_work_needs_and_the_zip_gets_full_marks(folder, rele
     write_files(folder, files | {"diary.txt": "private", ".venv/x.py": "1"})
     assert grade("pack", cwd=folder).returncode == 0
     with zipfile.ZipFile(folder / "toy-ada-example.zip") as archive:
-        assert set(archive.namelist()) == {"toy.ipynb", *files}
+        assert set(archive.namelist()) == {"toy.ipynb", "self-check.json", *files}
     (tmp_path / "toy").mkdir()
     shutil.copy(folder / "toy-ada-example.zip", tmp_path / "toy")
     unconfined = ["--no-sandbox"] * (sys.platform != "linux")
@@ -129,7 +129,7 @@ def test_check_works_inside_a_real_kernel(folder):
     printed = ["".join(output["text"] for output in cell.outputs) for cell in handout.cells if cell.get("outputs")]
     assert "✗ ridge_dual: wrong (cell 2, line 1)" in printed[0]
     assert "✓ error_rate" in printed[2]
-    assert printed[-1].count("✓") == 5
+    assert printed[-1].count("✓") == 4
 
 
 def test_the_module_runs_and_can_check_itself(folder):

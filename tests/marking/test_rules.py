@@ -90,7 +90,7 @@ LEAKS = {
     "a type": "raise type(secret, (Exception,), {'__module__': 'builtins'})",
     "a missing name": "eval('_' + secret[2:].replace('.', ''))",
     "a missing module": "__import__('m' + secret[2:].replace('.', ''))",
-    "a file name": "import grader.worker.errors as e; e.SOURCES.add(secret); exec(compile('1 / 0', secret, 'exec'))",
+    "a file name": "import grader.worker.errors as e; e.SOURCES[secret] = secret; exec(compile('1 / 0', secret, 'exec'))",
     "a last word": "import grader.worker.calls as c, grader.protocol.messages as m; c.Calls.current._channel.send(m.Dying(secret))",
     "a later exercise": "open('stash', 'w').write(secret); return 0",
 }

@@ -215,6 +215,17 @@ def in_pieces():
         plt.plot(z, np.column_stack(losses(z)[1:]))
 
 
+def point_by_point(z, huber=None, huber_z=None):
+    huber_z = z if huber_z is None else huber_z
+    heights = (huber or (lambda z: losses(z)[2]))(huber_z)
+    points = [*zip(z, np.abs(z), strict=True), *zip(z, z**2, strict=True), *zip(huber_z, heights, strict=True)]
+    return lambda: [plt.scatter(*point) for point in points]
+
+
+def always_linear(z):
+    return 4 * (np.abs(z) - 1)
+
+
 @pytest.mark.parametrize(
     "draw",
     [
@@ -223,6 +234,8 @@ def in_pieces():
         lines(np.linspace(-500, 500, 1001, dtype=np.float32)),
         on_three_axes_with_guides,
         in_pieces,
+        point_by_point(np.linspace(-3, 3, 7)),
+        point_by_point(np.linspace(-3, 3, 13), huber_z=np.linspace(-4, 4, 10)),
     ],
 )
 def test_any_honest_plot_passes(judge_plot, draw):
@@ -244,6 +257,9 @@ GRID = np.linspace(-3, 3, 25)
         (lines(np.linspace(0, 3, 20)), "only from 0 to 3"),
         (lines(np.linspace(-2, 2, 20)), "only from -2 to 2"),
         (lines(np.array([-4.0, -3, -2, 2, 3, 4])), "no point between"),
+        (point_by_point(GRID, always_linear), "inner branch"),
+        (point_by_point(np.linspace(-3, 3, 7), always_linear), "inner branch"),
+        (point_by_point(GRID, always_linear, np.linspace(-4, 4, 10)), "inner branch"),
     ],
 )
 def test_a_wrong_plot_is_told_what_it_lacks(judge_plot, draw, reason):

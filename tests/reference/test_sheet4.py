@@ -3,6 +3,7 @@
 import functools
 import io
 import itertools
+import sys
 from fractions import Fraction
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,9 +13,16 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, stats
-from sklearn.linear_model import Ridge
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import PredefinedSplit, cross_val_score
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 from grader import Wrong
 from grader.key import build_checks, observe
@@ -30,6 +38,7 @@ EXERCISES = {exercise.name: exercise for exercise in REFERENCE.sheet.exercises}
 sheet = SimpleNamespace(**{name: solution.function for name, solution in REFERENCE.solutions.items()})
 eyes = import_folder(FOLDER)["eyes"]
 
+mistakes = sys.modules[REFERENCE.solutions["fit_final"].mistakes[0].function.__module__]
 SETTINGS = ["left", "right", "combined", "mirrored"]
 FAIR_COIN = [(0, 0, 0.5), (0, 1, 0.5)]
 
@@ -343,6 +352,9 @@ def by_a_leaked_split(train, X, y, lambdas):
         (lambda train, X, y, lambdas: train(X, 1 - y, lambdas[0]), "labels that do not belong"),
         (lambda train, X, y, lambdas: train(X.T, y, lambdas[0]), "a column an example"),
         (lambda train, X, y, lambdas: sheet.train_classifier(X, y, 1), "not a predictor that `train` returned"),
+        (selecting(lambda n: [np.array([3])]), "scored on 1 of the 20"),
+        (selecting(lambda n: [np.arange(2, n)]), "18 of the 20 examples held out"),
+        (mistakes.scored_on_everything, "only on examples that it was not trained on"),
     ],
 )
 def test_a_wrong_selection_is_named(fit_final, reason):
@@ -364,10 +376,59 @@ def test_flipping_the_wrong_way_is_named():
         (sheet.train_classifier, [0.001, 1000]),
         (training(KNeighborsClassifier), [1]),
         (training(lambda lam: NearestCentroid()), [1]),
+        (training(lambda lam: GaussianNB()), [1]),
+        (training(lambda lam: SVC(C=lam)), [1]),
+        (training(lambda lam: LogisticRegression(C=lam)), [1]),
+        (training(lambda lam: LinearDiscriminantAnalysis()), [1]),
+        (training(lambda lam: make_pipeline(StandardScaler(), PCA(lam), LogisticRegression())), [30]),
+        (training(lambda lam: RandomForestClassifier(lam, random_state=0)), [40]),
     ],
 )
 def test_other_classifiers_are_within_the_margins(train, lambdas):
     judge("eye_predictors", lambda *data: adapting(selecting(SPLITS["first tenth"]))(train, *data, lambdas))
+
+
+def with_a_late_lambda(*data):
+    predictors = {}
+    for name, predict in sheet.eye_predictors(*data).items():
+        predictors[name] = lambda X: predict(X)  # noqa: B023
+    return predictors | {"left": sheet.train_classifier(*data[:2], 1)}
+
+
+@pytest.mark.parametrize(
+    ("eye_predictors", "entry"),
+    [
+        (mistakes.all_on_left_eyes, "right"),
+        (mistakes.never_mirrored, "mirrored"),
+        (with_a_late_lambda, "right"),
+        (lambda *data: (found := sheet.eye_predictors(*data)) | {"left": found["combined"]}, "left"),
+    ],
+)
+def test_each_predictor_must_learn_from_its_own_set(eye_predictors, entry):
+    with pytest.raises(Wrong, match=f'the entry "{entry}" labels'):
+        judge("eye_predictors", eye_predictors)
+
+
+@pytest.mark.parametrize("half", [False, True])
+def test_a_loop_over_the_entries_is_counted_and_not_timed(half):
+    def entry_by_entry(X, y, lam):
+        K = np.zeros((len(y), len(y)))
+        for i in range(len(y)):
+            for j in range(i + 1 if half else len(y)):
+                K[i, j] = K[j, i] = X[:, i] @ X[:, j]
+        M = np.linalg.solve(K + lam * np.eye(len(y)), K)
+        return np.mean(((M @ y - y) / (1 - np.diag(M))) ** 2)
+
+    def example_by_example(X, y, lam):
+        M, total = sheet.hat_matrix(X, lam), 0
+        for i in range(len(y)):
+            total += ((np.dot(M[i], y) - y[i]) / (1 - M[i, i])) ** 2
+        return total / len(y)
+
+    judge("loo_error_fast", entry_by_entry)
+    judge("loo_error_fast", example_by_example, group=1)
+    with pytest.raises(Wrong, match="10,000 lines"):
+        judge("loo_error_fast", entry_by_entry, group=1)
 
 
 @pytest.mark.parametrize("name", SETTINGS)

@@ -141,11 +141,6 @@ def test_helpers_of_the_same_name_are_each_students_own(mark):
     assert [mark({"a.ipynb": main, "helpers.py": h}).marks["ridge_dual"].score for h in helpers] == [2, 0, 2]
 
 
-def test_answers_that_the_graded_file_does_not_reach_are_flagged(mark):
-    result = mark({"a.ipynb": notebook(*cells(error_rate=None)), "b.ipynb": notebook(ANSWERS["error_rate"])})
-    assert result.flags == ("a.ipynb was graded, but b.ipynb holds other answers.",)
-
-
 def test_a_damaged_notebook_beside_the_untouched_template_is_not_a_zero(mark):
     with pytest.raises(Unreadable, match="cut off"):
         mark({"toy.ipynb": notebook(*cells())[:-40], "toy.py": STUB})

@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 
-from grader import Wrong, numbers, within_memory, within_seconds
+from grader import Wrong, numbers, within_memory, within_seconds, within_steps
 
 SIZES = (51, 20, 7, 4)
 LEAST_GAP = 0.2
@@ -17,6 +17,7 @@ MOST_POINTS = 1000
 
 MEGABYTES = 4
 SOLVES = 120
+STEPS, STEPS_SIZE = 10_000, 200
 
 
 def weights_in_any_order(find_weights, n):
@@ -123,9 +124,13 @@ def in_little_memory(ridge, seed, d, n, lam):
 def without_refitting(loo_error, seed, d, n, lam):
     X, y = large_problem(seed, d, n)
     loo_error(X[:3, :3], y[:3], lam)
+    # A loop over the entries takes about as long as the time limit allows, so it is counted and not timed.
+    m = STEPS_SIZE
+    reason = f"With d = n = {m} it ran over {STEPS:,} lines of Python. Leave loops over a matrix's entries to NumPy."
+    within_steps(STEPS, loo_error, X[:m, :m], y[:m], lam, reason=reason)
     reason = (
         f"With d = {d} and n = {n} it needed more CPU time than solving {SOLVES} systems of that size. "
-        "Fit once, not once for each example, and leave loops over a matrix's entries to NumPy."
+        "Fit once, not once for each example."
     )
     # The allowance on top covers the ticks in which CPU time is counted.
     return within_seconds(SOLVES * solve_seconds(n) + 0.02, loo_error, X, y, lam, reason=reason)

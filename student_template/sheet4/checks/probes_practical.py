@@ -16,6 +16,8 @@ SETTINGS = {
 }
 # Sound classifiers differ most where they are tested on another kind of eye than they were trained on.
 MARGINS = {"left": 0.1, "right": 0.2, "combined": 0.1, "mirrored": 0.1}
+# Of the made-up test images, a predictor gets about all right, or half, or none.
+PATCH_TESTS, LEARNT = 200, 0.8
 
 
 def first_feature_positive(X):
@@ -84,14 +86,46 @@ def trains_four_ways(adapt, X_left, y_left, X_right, y_right, height, width, lam
         recorder.judge(predict, SETTINGS[name], f'The entry "{name}"')
 
 
-def errors_on_left_eyes(eye_predictors, X_left, y_left, X_right, y_right, height, width, X_test, y_test):
+def errors_on_left_eyes(eye_predictors, X_left, y_left, X_right, y_right, height, width, X_test, y_test, on_patches):
     predictors = _four_predictors(eye_predictors(X_left, y_left, X_right, y_right, height, width))
     wrong = {
         name: _predictions(predict, X_test, f'The entry "{name}"') != y_test for name, predict in predictors.items()
     }
     if wrong["left"].any() and all(np.array_equal(found, wrong["left"]) for found in wrong.values()):
         raise Wrong("All four predictors make exactly the same mistakes. Train each on its own set of eyes.")
+    if on_patches:
+        _learns_from_its_own_set(eye_predictors, len(y_left), len(y_right), height, width)
     return {name: np.mean(found) for name, found in wrong.items()}
+
+
+def _learns_from_its_own_set(eye_predictors, n_left, n_right, height, width):
+    """In place of left eyes come images whose label shows in the middle, and of right eyes, at the sides.
+
+    A flip inverts the label that the sides show. Each image has the other sign too, faintly and at random, so a
+    predictor that has not learnt the telling one is right half of the time.
+    """
+    random = np.random.RandomState(0)
+    row, column = np.indices((height, width)).reshape(2, -1)
+    sides = (column < width // 4) * 1.0 - (column >= width - width // 4)
+    middle = (sides == 0) * np.sign((height - 1) / 2 - row)
+
+    def images(n, telling, faint):
+        y, other = np.array([np.arange(n) % 2, np.arange(n) // 2 % 2])[:, random.permutation(n)]
+        signs = 0.3 * np.outer(telling, 2 * y - 1) + 0.1 * np.outer(faint, 2 * other - 1)
+        return np.clip(0.5 + signs + random.normal(scale=0.03, size=signs.shape), 0, 1), y
+
+    predictors = eye_predictors(*images(n_left, middle, sides), *images(n_right, sides, middle), height, width)
+    tests = {"left eyes": (middle, sides), "right eyes": (sides, middle), "mirrored right eyes": (-sides, middle)}
+    tests = {group: images(PATCH_TESTS, *signs) for group, signs in tests.items()}
+    for name, predict in _four_predictors(predictors).items():
+        what = f'The entry "{name}"'
+        learnt = {group for group, (X, y) in tests.items() if np.mean(_predictions(predict, X, what) == y) > LEARNT}
+        if learnt != SETTINGS[name]:
+            found = " and the ".join(sorted(learnt)) if learnt else ""
+            raise Wrong(
+                f"On made-up images, {what.lower()} labels {f'the stand-ins for the {found}' if found else 'no set'} "
+                f"rightly. It should learn from the {' and the '.join(sorted(SETTINGS[name]))}, and nothing else."
+            )
 
 
 def within_the_margins(errors, reference):
@@ -105,19 +139,20 @@ def within_the_margins(errors, reference):
 
 @dataclass(eq=False)
 class Fit:
-    """One call of `train`, and the examples that its predictor was asked about."""
+    """One call of `train`, and the examples that its predictor was asked about, with each held-out one's turn."""
 
     lam: float
     examples: list
     asked: set = field(default_factory=set)
+    held_out: dict = field(default_factory=dict)
 
 
 class Recorder:
     """A `train` that learns nothing: it knows every label, and notes how it is used.
 
-    On an example that it was not trained on, a predictor is right exactly if its λ is the best one. On its own
-    training examples it is right exactly if its λ is the smallest of the others. So every split finds the best
-    λ without ties, and training error never does.
+    With the best λ, a predictor is right on every held-out example and wrong on its training examples. With the
+    smallest of the others, it is right on its training examples and on every second held-out one. The rest are
+    always wrong. So every split finds the best λ without ties, and a score that counts training examples does not.
     """
 
     def __init__(self, groups, lambdas, best, known):
@@ -157,17 +192,25 @@ class Recorder:
                 advice = "Use each of those exactly once."
             raise Wrong(f"{what} was trained on {_tally(final.examples)}; expected {_tally(wanted)}. {advice}")
         best = self.best[frozenset(names)]
-        if final.lam != best:
-            cause = self._cause(final, names, best)
-            raise Wrong(f"{what} uses λ = {final.lam:g}, but {best:g} has the lowest held-out error. {cause}")
-
-    def _cause(self, final, names, best):
-        trials = [
-            fit for fit in self.fits if fit is not final and {name for name, _ in [*fit.examples, *fit.asked]} == names
+        scored = [
+            fit
+            for fit in self.fits
+            if fit is not final and fit.asked and {name for name, _ in [*fit.examples, *fit.asked]} == names
         ]
-        scored = [fit for fit in trials if fit.asked]
         if not scored:
-            return "No values of λ were compared on this data."
+            raise Wrong(f"{what} uses λ = {final.lam:g}. No values of λ were compared on this data.")
+        if final.lam != best:
+            cause = self._cause(scored, best)
+            raise Wrong(f"{what} uses λ = {final.lam:g}, but {best:g} has the lowest held-out error. {cause}")
+        n, held_out = len(wanted), [fit.held_out for fit in scored if fit.lam == best]
+        if (scored_on := len(set().union(*held_out))) < n // 10:
+            raise Wrong(f"{what} has a λ that was scored on {scored_on} of the {n} examples. Hold out a tenth or more.")
+        if (least := min(len(found) for found in held_out if found)) > (n + 1) // 2:
+            raise Wrong(
+                f"{what} has a λ that was chosen with {least} of the {n} examples held out. Keep half to train on."
+            )
+
+    def _cause(self, scored, best):
         if all(fit.asked <= set(fit.examples) for fit in scored):
             return "λ was chosen by training error: each predictor was scored on examples it was trained on."
         if all(fit.lam != best for fit in scored):
@@ -183,7 +226,11 @@ class Recorder:
         for example in examples:
             best = self.best.get(trained_on | {example[0]})
             tempting = min(lam for lam in self.lambdas if lam != best)
-            right.append(fit.lam == (tempting if example in seen else best))
+            if example in seen:
+                right.append(fit.lam == tempting)
+            else:
+                turn = fit.held_out.setdefault(example, len(fit.held_out))
+                right.append(fit.lam == best or (fit.lam == tempting and turn % 2 == 1))
         truth = self._true_labels(examples)
         fit.asked.update(examples)
         self.answering.append(fit)

@@ -1,0 +1,141 @@
+"""The statements that have run, and from them what each answer rests on and how else the code might be read."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from types import ModuleType
+from typing import Any
+
+from grader.protocol.messages import MAX_NAMES, MAX_VARIANTS, Context, Variant
+from grader.submission.statements import Statement
+from grader.worker.errors import tidy
+from grader.worker.names import changed_names, code_objects, global_names, mentioned_names
+
+_MOST_DEFINITIONS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One run of a statement. It `alters` names that had a value: it gives them another, or changes that one."""
+
+    statement: Statement
+    module: ModuleType
+    alters: frozenset[str] = frozenset()
+    # It put data where a function or a module was.
+    clobbers: bool = False
+    # An error in its cell would have kept Jupyter from running it.
+    follows_error: bool = False
+
+    @property
+    def is_accident(self) -> bool:
+        """Nobody means to set what a function uses in these ways."""
+        return self.clobbers or (isinstance(self.statement.node, ast.For) and self.alters <= {*self.statement.binds})
+
+
+def is_worth_reading(steps: list[Step], forbid: Collection[str]) -> bool:
+    """Most submissions come down to imports and definitions, each of a new name."""
+    words = [module.rpartition(".")[2] for module in forbid]
+    return any(
+        step.alters
+        or not (step.statement.is_definition or step.statement.is_import or _is_assignment(step.statement))
+        or any(word in step.statement.code for word in words)
+        for step in steps
+    )
+
+
+class History:
+    """Names are followed through all of the submission's modules alike, which errs on the side of too many."""
+
+    def __init__(self, steps: list[Step], graded: Collection[str]) -> None:
+        modules = {name for step in steps if step.statement.is_import for name in step.statement.binds}
+        self._steps = [replace(s, alters=s.alters.union(changed_names(s.statement, modules))) for s in steps]
+        self._order = {step: number for number, step in enumerate(self._steps)}
+        self._graded = graded
+        self._touching: defaultdict[str, list[Step]] = defaultdict(list)
+        for step in self._steps:
+            for name in step.alters.union(step.statement.binds):
+                self._touching[name].append(step)
+
+    def context(self, name: str, answer: Statement | None, offers: list[Statement], forbid: Collection[str]) -> Context:
+        """`answer` is the definition that counts, among the `offers` of one."""
+        uses, steps = self._reach(name)
+        words = {word for step in steps for word in _words(step.statement)} if forbid else set()
+        variants = [*self._experiments(name, answer, uses, steps), *_other_definitions(name, answer, offers)]
+        first = {variant.omitted: variant for variant in variants[::-1]}
+        return Context(
+            tuple(map(tidy, sorted(uses)))[:MAX_NAMES],
+            tuple(module for module in forbid if words.issuperset(module.split("."))),
+            tuple(variant for variant in variants if first[variant.omitted] is variant)[:MAX_VARIANTS],
+        )
+
+    def _reach(self, name: str) -> tuple[set[str], list[Step]]:
+        """What an experiment reads is of no concern to the answer."""
+        uses, steps = [name], set[Step]()
+        for used in uses:
+            for step in set(self._touching[used]) - steps:
+                steps.add(step)
+                if step.statement.is_definition or step.statement.is_import or not step.alters:
+                    uses += sorted(self._reads(step).difference(uses))
+        return set(uses), sorted(steps, key=self._order.__getitem__)
+
+    def _reads(self, step: Step) -> set[str]:
+        """An attribute counts if another of the submission's modules has that name."""
+        mentioned = mentioned_names(step.statement)
+        foreign = {name for name in mentioned if any(s.module is not step.module for s in self._touching[name])}
+        return foreign | global_names(step.statement)
+
+    def _experiments(self, name: str, answer: Statement | None, uses: set[str], steps: list[Step]) -> Iterator[Variant]:
+        """Leaving out what came after the answer was complete, or by accident, is safe. Anything else is a guess."""
+        altering = [step for step in steps if (step.alters & uses) and name not in step.alters]
+        complete = {
+            step.module: self._order[step]
+            for step in steps
+            if step.statement is answer or (step.statement.is_definition and not step.alters)
+        }
+
+        def is_experiment(step: Step) -> bool:
+            end, names = complete.get(step.module, len(self._steps)), step.alters & uses
+            firsts = [self._touching[name][0] for name in names]
+            is_late = self._order[step] > end and all(first.alters or self._order[first] < end for first in firsts)
+            return (is_late or step.is_accident) and names.isdisjoint(self._graded)
+
+        def variants(kind: Any, groups: list[list[Step]]) -> list[Variant]:
+            return [
+                _variant(kind, [s.statement for s in group], {name for s in group for name in s.alters & uses})
+                for group in groups
+                if group
+            ]
+
+        safe = list(filter(is_experiment, altering))
+        likely = [safe, [s for s in safe if s.is_accident], [s for s in safe if s.alters & {*s.statement.binds}]]
+        by_name = [[step for step in safe if used in step.alters] for used in sorted(uses)]
+        experiments = variants("experiment", [*likely, *by_name, *(safe[n:] for n in range(1, len(safe)))])
+        yield from list(dict.fromkeys(experiments))[: MAX_VARIANTS - _MOST_DEFINITIONS - 2]
+        yield from variants("jupyter", [[step for step in steps if step.follows_error and step.alters & uses]])
+        yield from variants("rival", [altering])
+
+
+def _other_definitions(name: str, answer: Statement | None, offers: list[Statement]) -> Iterator[Variant]:
+    """Jupyter goes by an import below the answer. One above it has been replaced on purpose."""
+    below = offers[offers.index(answer) :] if answer in offers else []
+    others = [other for other in offers if other is not answer and (other in below or not other.is_import)]
+    for other in others[::-1][:_MOST_DEFINITIONS]:
+        if omitted := [statement for statement in offers if statement is not other and "*" not in statement.binds]:
+            yield _variant("jupyter" if other.is_import and not other.is_dead else "rival", omitted, {name})
+
+
+def _variant(kind: Any, omitted: list[Statement], names: set[str]) -> Variant:
+    places = tuple(dict.fromkeys(statement.place for statement in omitted))
+    return Variant(kind, places[:MAX_NAMES], tuple(map(tidy, sorted(names)))[:MAX_NAMES])
+
+
+def _is_assignment(statement: Statement) -> bool:
+    return isinstance(statement.node, ast.Assign) and all(isinstance(t, ast.Name) for t in statement.node.targets)
+
+
+def _words(statement: Statement) -> list[str]:
+    """Those of its names, and of any code in a string."""
+    strings = [c for code in code_objects(statement) for c in code.co_consts if isinstance(c, str) and "import " in c]
+    return re.findall(r"\w+", " ".join([*mentioned_names(statement), *strings]))

@@ -1,0 +1,111 @@
+"""Lets a submission find its own modules and data as it did on the student's computer."""
+
+import linecache
+import os
+import re
+import sys
+import sysconfig
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
+
+from grader.submission.program import stem
+from grader.submission.project import distance
+from grader.worker.errors import SOURCES
+
+_PACKAGE = "__project__"
+_FILE_NAME = re.compile(r"""["']([^"'\n]{1,200}\.\w{1,8})["']""")
+
+
+class OwnFiles:
+    """An import hook: `run` executes each module of the submission, in the same forgiving way as the main file."""
+
+    def __init__(self, root: Path, main: Path, run: Callable[[Path, ModuleType], None]) -> None:
+        self._root, self._main, self._run = root, main, run
+        self.helpers = [path for path in root.rglob("*") if stem(path.name) and path != main and path.is_file()]
+
+    @cached_property
+    def modules(self) -> dict[str, list[Path]]:
+        """The helpers and their folders, by the name in lower case under which each would be imported."""
+        found: dict[str, list[Path]] = {}
+        folders = {folder for path in self.helpers for folder in path.parents if self._root in folder.parents}
+        for path in [*sorted(self.helpers), *sorted(folders)]:
+            if ".ipynb" not in path.name:
+                found.setdefault((stem(path.name) or path.name).lower(), []).append(path)
+        return found
+
+    def install(self, module: ModuleType, is_notebook: bool) -> None:
+        """A notebook's folder comes after the standard library on the path, and a script's before it."""
+        folders = [folder for folder in self._main.parents if folder.is_relative_to(self._root)]
+        libraries = [n for n, entry in enumerate(sys.path) if entry.startswith(sysconfig.get_path("stdlib"))]
+        last = max((n for n in libraries if not sys.path[n].endswith("-packages")), default=-1)
+        place = last + 1 if is_notebook else 0
+        sys.path[place:place] = map(str, folders)
+        for path in self.helpers:
+            name = path.parent.name if path.name == "__init__.py" else path.stem
+            is_near = (path.parent.parent if path.name == "__init__.py" else path.parent) in folders
+            if is_near and name != "__main__" and not (is_notebook and name in sys.stdlib_module_names):
+                sys.modules.pop(name, None)
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
+        sys.meta_path.append(SimpleNamespace(find_spec=self._find_elsewhere))
+        if not is_notebook:
+            top = next((folder for folder in folders if "." in folder.name), self._root)
+            sys.modules[_PACKAGE] = module_from_spec(_package(_PACKAGE, top))
+            module.__package__ = ".".join([_PACKAGE, *self._main.parent.relative_to(top).parts])
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        return self._hooked(PathFinder.find_spec(name, path, target))
+
+    def link_paths(self, code: str) -> None:
+        """Windows and macOS ignore the letter case of a path, and Windows takes backslashes."""
+        for text in set(_FILE_NAME.findall(code)):
+            with suppress(OSError, ValueError):
+                path = Path(text.replace("\\\\", "\\"))
+                if not path.exists() and (meant := self._meant(text)):
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    path.symlink_to(meant)
+
+    @cached_property
+    def _by_lower_case(self) -> dict[str, Path]:
+        return {str(path).lower(): path for path in self._root.rglob("*")}
+
+    def _meant(self, text: str) -> Path | None:
+        """The path may also start from a folder above the main file's."""
+        tried = [os.path.normpath(folder / text.replace("\\", "/")).lower() for folder in self._main.parents]
+        return next(filter(None, map(self._by_lower_case.get, tried)), None)
+
+    def _find_elsewhere(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        """For a module that is on no path here, or a package whose folder was the one around the whole submission."""
+        frame = sys._getframe(1)
+        while frame.f_back and str(frame.f_globals.get("__name__")).startswith(("importlib", "_frozen", "grader.")):
+            frame = frame.f_back
+        if (importer := frame.f_code.co_filename) not in SOURCES:
+            return None
+        if path is None and (found := self.modules.get(name.lower())):
+            near = importer if Path(importer).is_absolute() else str(self._main)
+            nearest = min(found, key=lambda other: distance(near, str(other)))
+            file = nearest / "__init__.py" if nearest.is_dir() else nearest
+            if not file.exists():
+                return _package(name, nearest)
+            return self._hooked(spec_from_file_location(name, file, loader=SourceFileLoader(name, str(file))))
+        line = linecache.getline(importer, frame.f_lineno)
+        inside = re.findall(r"\w+", re.split(r" as |#", line.partition(name)[2])[0].lower())
+        is_wrapper = any(file.parent == self._root for word in inside for file in self.modules.get(word, []))
+        return _package(name, self._root) if is_wrapper else None
+
+    def _hooked(self, spec: ModuleSpec | None) -> ModuleSpec | None:
+        if spec and isinstance(spec.loader, SourceFileLoader):
+            file = Path(os.path.normpath(spec.loader.path))
+            if file.is_relative_to(self._root):
+                vars(spec.loader)["exec_module"] = lambda module: self._run(file, module)
+        return spec
+
+
+def _package(name: str, folder: Path) -> ModuleSpec:
+    spec = ModuleSpec(name, None, is_package=True)
+    spec.submodule_search_locations = [str(folder)]
+    return spec
