@@ -46,7 +46,7 @@ def test_pasted_images_are_told_apart_and_a_new_one_changes_the_answer():
         cells = [text_cell("![x](attachment:image.png)", attachments={"image.png": {"image/png": c}}) for c in contents]
         return program(notebook(text_cell(MARKER), *cells, text_cell('<img src="data:image/png;base64,CCCC" width=9>')))
 
-    text, images = find_written(pasted("AAAA", "BBBB"), SHEET)["dual_proof"], pasted_images(pasted("AAAA", "BBBB"))
+    text, images = find_written(pasted("AAAA", "BBBB"), SHEET)["dual_proof"], pasted_images([pasted("AAAA", "BBBB")])
     assert text.split() == [f"![pasted](attachment:{name})" for name in images]
     assert [image["image/png"] for image in images.values()] == ["AAAA", "BBBB", "CCCC"]
     assert find_written(pasted("AAAA", "DDDD"), SHEET)["dual_proof"] != text

@@ -81,21 +81,17 @@ class _Marking:
 
     def result(self) -> Result:
         work, tried = self.work, self._try_all()
-        chosen = {name: _chosen(found, work.choices.get(name)) for name, found in tried.items()}
-        kept = [one for one, _ in chosen.values()]
-        if not (loaded := [one.runner.loaded for one in kept if one.runner]):
-            return Result("unreadable", kept[0].mark.doubt, work.main.name)
-        # A function that was never started is no bug, and is not handed out.
-        failed = {
-            name for name, (one, _) in chosen.items() if one.mark.status != "passed" and not one.mark.is_untouched
-        }
+        chosen = {name: choose(found, work.choices.get(name)) for name, found in tried.items()}
+        kept = {name: next(iter(readings.values())) for name, readings in chosen.items()}
+        if not (loaded := [one.runner.loaded for one in kept.values() if one.runner]):
+            return Result("unreadable", next(iter(kept.values())).mark.doubt, work.main.name)
+        failed = {name for name, readings in chosen.items() if any(one.is_bug for one in readings.values())}
         marks = {}
-        for name, (one, rivals) in chosen.items():
-            mark = self._look_into(one, tried[name], failed)
-            rests_on_clock = any(other.mark.rests_on_clock for other in tried[name])
-            marks[name] = _with_reading(mark, one.candidate, rivals, rests_on_clock, work.choices.get(name))
+        for name, one in kept.items():
+            mark = _with_readings(self._look_into(one, tried[name], failed), chosen[name], work.choices.get(name))
+            marks[name] = structs.replace(mark, rests_on_clock=any(other.mark.rests_on_clock for other in tried[name]))
         written = {program: find_written(program, self.marker.key.sheet) for program in work.programs}
-        used = {one.candidate.home for one in kept} | {one.candidate.reading.program for one in kept}
+        used = {program for one in kept.values() for program in (one.candidate.home, one.candidate.reading.program)}
         return Result(
             "graded",
             file=work.main.name,
@@ -104,7 +100,7 @@ class _Marking:
             written=written_in(written.values()),
             problems=tuple(dict.fromkeys(problem for each in loaded for problem in each.problems)),
             is_repeatable=all(runner.is_repeatable for runner in self.runners),
-            skipped=_never_run(kept),
+            skipped=_never_run([*kept.values()]),
             flags=flags(marks, work),
         )
 
@@ -163,6 +159,7 @@ class _Marking:
             None if reading.run_all else tuple(exercise.name for exercise in exercises),
             omitted=reading.omitted,
             as_script=reading.as_script,
+            as_jupyter=reading.as_jupyter,
             forbid=tuple(sorted({module for exercise in every for module in exercise.forbid})),
         )
 
@@ -206,26 +203,16 @@ class _Marking:
         return None
 
 
-def _chosen(tried: list[Tried], choice: str | None) -> tuple[Tried, list[Tried]]:
-    kept, rivals = choose(tried)
-    picked = next((rival for rival in rivals if str(rival.candidate.reading) == choice), kept)
-    return picked, [one for one in [kept, *rivals] if one is not picked]
-
-
-def _with_reading(mark: Mark, kept: Candidate, rivals: list[Tried], rests_on_clock: bool, choice: str | None) -> Mark:
-    notes, is_chosen = [], choice == str(kept.reading)
-    if kept.kind == "experiment":
-        names = " and ".join(f"`{name}`" for name in kept.names[:3])
-        notes.append(f"It uses {names}, which {kept.reading.omitted[0]} sets again. It was marked without that.")
-    others = [Rival(str(one.candidate.reading), one.mark.status, one.mark.score, one.mark.definition) for one in rivals]
-    return structs.replace(
-        mark,
-        notes=(*mark.notes, *map(printable, notes)),
-        reading=str(kept.reading) if others else "",
-        rivals=tuple(other for other in others if is_chosen or other.score != mark.score),
-        is_chosen=is_chosen,
-        rests_on_clock=rests_on_clock,
-    )
+def _with_readings(mark: Mark, readings: dict[str, Tried], choice: str | None) -> Mark:
+    """A rival that earns what follow-through has already given is of no concern."""
+    (label, kept), *others = readings.items()
+    if kept.candidate.kind == "experiment":
+        names = " and ".join(f"`{name}`" for name in kept.candidate.names[:3])
+        note = f"It uses {names}, which {kept.candidate.reading.omitted[0]} sets again. It was marked without that."
+        mark = structs.replace(mark, notes=(*mark.notes, printable(note)))
+    rivals = [Rival(other, one.mark.status, one.mark.score, one.mark.definition) for other, one in others]
+    rivals = [rival for rival in rivals if label == choice or rival.score != mark.score]
+    return structs.replace(mark, reading=label, rivals=tuple(rivals), is_chosen=label == choice) if rivals else mark
 
 
 def _never_run(kept: list[Tried]) -> tuple[Place, ...]:

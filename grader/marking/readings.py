@@ -5,7 +5,7 @@ is put to a TA. That is why offering several answers does not pay.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Literal
@@ -29,21 +29,29 @@ class Reading:
     program: Program
     run_all: bool = False
     as_script: bool = False
+    as_jupyter: bool = False
     omitted: tuple[Place, ...] = ()
 
-    def __str__(self) -> str:
-        how = " run whole" * self.run_all + " as a script" * self.as_script
+    def label(self, others: Collection["Reading"]) -> str:
+        """Its name beside these. How much of the file is run is said only if nothing else tells them apart."""
+        is_telling = self.run_all and replace(self, run_all=False) in others
+        how = " with every statement run" * is_telling + " as a script" * self.as_script
+        how = " as Jupyter runs it" if self.as_jupyter else how
         more = f" and {len(self.omitted) - 1} more" * (len(self.omitted) > 1)
         return f"{self.program.name}{how}{f' without {self.omitted[0]}{more}' if self.omitted else ''}"
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A reading of the answer in the file `home`. Of the `kind`s, see `Variant`; `names` are those that it spares."""
+    """A reading of the answer in the file `home`.
+
+    One of the kind `fuller` runs more of the code, and so is nearer to what the student saw. The other kinds, and
+    `names`, are a `Variant`'s.
+    """
 
     home: Program
     reading: Reading
-    kind: Literal["plain", "jupyter", "experiment", "rival"] = "plain"
+    kind: Literal["plain", "fuller", "experiment", "rival"] = "plain"
     names: tuple[str, ...] = ()
 
 
@@ -59,6 +67,11 @@ class Tried:
     @property
     def code(self) -> str | None:
         return self.mark.definition.code if self.mark.definition else None
+
+    @property
+    def is_bug(self) -> bool:
+        """Follow-through hands out no function that was never started."""
+        return self.mark.status != "passed" and not self.mark.is_untouched
 
     @property
     def has_values(self) -> bool:
@@ -84,7 +97,7 @@ def _until_right(
     def in_order() -> Iterator[Candidate]:
         yield from _of_one_file(name, plain, tried)
         if tried[-1].mark.status != "timeout":
-            yield from (Candidate(plain.home, replace(plain.reading, program=user), "jupyter") for user in users)
+            yield from (Candidate(plain.home, replace(plain.reading, program=user), "fuller") for user in users)
         yield from fallbacks
 
     for candidate in in_order():
@@ -94,7 +107,7 @@ def _until_right(
 
 
 def _of_one_file(name: str, plain: Candidate, tried: list[Tried]) -> Iterator[Candidate]:
-    def other(kind: Literal["jupyter", "experiment", "rival"], reading: Reading, *names: str) -> Candidate:
+    def other(kind: Literal["fuller", "experiment", "rival"], reading: Reading, *names: str) -> Candidate:
         return Candidate(plain.home, reading, kind, names)
 
     yield plain
@@ -103,12 +116,15 @@ def _of_one_file(name: str, plain: Candidate, tried: list[Tried]) -> Iterator[Ca
         return
     needs_all = bool(last.runner.loaded.skipped) and last.mark.may_depend_on_state
     if needs_all:
-        yield other("jupyter", replace(plain.reading, run_all=True))
+        yield other("fuller", replace(plain.reading, run_all=True))
         last = tried[-1] if tried[-1].runner else last
     if last.mark.status in ("error", "missing") and not program.is_notebook and "__main__" in program.code:
-        yield other("jupyter", replace(plain.reading, as_script=True))
+        yield other("fuller", replace(plain.reading, as_script=True))
     assert last.runner
-    variants = last.runner.loaded.contexts.get(name, Context()).variants
+    context = last.runner.loaded.contexts.get(name, Context())
+    variants = context.variants
+    if context.is_ambiguous:
+        yield other("fuller", Reading(program, run_all=True, as_jupyter=True))
     yield from (other(v.kind, replace(plain.reading, omitted=v.omitted), *v.names) for v in variants)
     for variant in variants[:1] if needs_all else ():
         yield other(variant.kind, Reading(program, run_all=True, omitted=variant.omitted), *variant.names)
@@ -126,13 +142,17 @@ def _users(name: str, work: Work, home: Program) -> Iterator[Program]:
     yield from sorted(found, key=lambda program: not program.is_notebook)[:_MAX_USERS]
 
 
-def choose(tried: list[Tried]) -> tuple[Tried, list[Tried]]:
-    """The reading that counts until a TA decides, and the others that earn other points."""
+def choose(tried: list[Tried], choice: str | None) -> dict[str, Tried]:
+    """By label: first the reading that counts, which a TA's `choice` may name, then those that earn other points."""
     files = [_best_of_file(list(group)) for _, group in groupby(tried, lambda one: one.candidate.home)]
     answered = [file for file in files if file[0].code or not file[0].mark.is_untouched] or files[:1]
     kept, *others = [one for file in answered for one in file]
     rivals: Mapping[object, Tried] = {(one.mark.score, one.code): one for one in others[::-1]}
-    return kept, [one for one in [*rivals.values()][::-1] if one.mark.score != kept.mark.score]
+    found = [kept, *(one for one in [*rivals.values()][::-1] if one.mark.score != kept.mark.score)]
+    labelled: dict[str, Tried] = {}
+    for one in found:
+        labelled.setdefault(one.candidate.reading.label([other.candidate.reading for other in found]), one)
+    return dict(sorted(labelled.items(), key=lambda item: item[0] != choice))
 
 
 def _best_of_file(tried: list[Tried]) -> list[Tried]:
@@ -146,7 +166,7 @@ def _best_of_file(tried: list[Tried]) -> list[Tried]:
         if other.mark.score > kept.mark.score:
             if is_safe:
                 kept = other
-            elif kind == "jupyter":
+            elif kind == "fuller":
                 kept, doubted = other, [*doubted, kept]
             else:
                 doubted.append(other)

@@ -73,10 +73,10 @@ class Definition(Struct, frozen=True):
 class Variant(Struct, frozen=True):
     """Another way to load the code, which is to leave out some statements that set these `names` again.
 
-    They are an `experiment`, or those that `jupyter` would not let count. Without a `rival`'s, the answer is another.
+    They are an `experiment`, or else the student may have meant them, and what is left is a `rival` answer.
     """
 
-    kind: Literal["experiment", "jupyter", "rival"]
+    kind: Literal["experiment", "rival"]
     omitted: Annotated[tuple[Place, ...], Meta(min_length=1, max_length=MAX_NAMES)]
     names: Names
 
@@ -87,6 +87,8 @@ class Context(Struct, frozen=True):
     uses: Names = ()
     forbidden: Names = ()
     variants: Annotated[tuple[Variant, ...], Meta(max_length=MAX_VARIANTS)] = ()
+    # One of those names is set more than once, so it matters which statements count.
+    is_ambiguous: bool = False
 
 
 class Message(Struct, frozen=True, tag=True, array_like=True):
@@ -115,6 +117,8 @@ class Load(Message, frozen=True):
     omitted: tuple[Place, ...] = ()
     # A module is run as `__main__`, as a notebook always is.
     as_script: bool = False
+    # Nothing is forgiven: an error ends its cell, every import counts, and `%run` has a namespace of its own.
+    as_jupyter: bool = False
     # The modules that any exercise forbids.
     forbid: tuple[str, ...] = ()
 

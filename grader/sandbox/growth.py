@@ -1,6 +1,5 @@
 """How far a submission's memory grows during one call, by the counts of Linux, which it cannot change."""
 
-import mmap
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -21,18 +20,18 @@ class Growth:
                 self._before[process.pid] = _counts(process.pid)
 
     def bytes(self) -> int:
-        """Pages of libraries do not count. All of a new process does, and what one that has ended touched."""
+        """Pages of libraries do not count. All of a new process does; one that has ended is taken for its parent."""
         grown = 0
         for process in self._processes() if self._before else ():
             with suppress(OSError, KeyError):
                 now = _counts(process.pid)
                 before = self._before.get(process.pid, dict.fromkeys(now, 0))
                 grown += max(now["VmHWM"] - before["VmHWM"] - now["RssFile"] + before["RssFile"], 0)
-                grown += now["children"] - before["children"]
+                grown += now["VmHWM"] * (now["children"] > before["children"])
         return grown
 
 
 def _counts(pid: int) -> dict[str, int]:
     sizes = re.findall(rb"^(VmHWM|RssFile):\s*(\d+) kB", Path(f"/proc/{pid}/status").read_bytes(), re.MULTILINE)
     faults_of_children = int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[8])
-    return {name.decode(): int(size) * 1024 for name, size in sizes} | {"children": faults_of_children * mmap.PAGESIZE}
+    return {name.decode(): int(size) * 1024 for name, size in sizes} | {"children": faults_of_children}

@@ -37,7 +37,8 @@ def shield() -> None:
     """Once, before any student's code: its switches for the same tools do nothing while a measurement is under way."""
 
     def shielded(tool: str, switch: Function) -> Function:
-        return lambda *args: None if tool in _in_use else switch(*args)
+        # A new thread has no tracer yet, and is about to be given ours.
+        return lambda *args: None if tool in _in_use and (tool == "memory" or sys.gettrace()) else switch(*args)
 
     for tool, switches in _SWITCHES.items():
         for module, name in switches:

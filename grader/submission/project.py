@@ -15,7 +15,7 @@ from grader.submission.statements import Statement
 _MAX_DEFINITIONS, _MAX_DEFINITION_LENGTH = 500, 10_000
 _SET_ASIDE = {
     *"alt archive backup bak copy draft kopie old older orig original previous scratch".split(),
-    *"starter temp template test tests tmp unused".split(),
+    *"starter temp template test tests tmp unused v0 v1".split(),
 }
 _IMPORTING = re.compile(r"^[ \t]*(?:from|import|%run|exec\b|get_ipython)[^#\n]*", re.MULTILINE)
 
@@ -68,7 +68,7 @@ def ranked(programs: Sequence[Program], answers: dict[str, dict[str, str]], shee
     """The likeliest first. Answers may be spread over a folder, so its total counts for more than a file's."""
 
     def is_set_aside(program: Program) -> bool:
-        return not _SET_ASIDE.isdisjoint(re.findall(r"[a-z]+", program.name.lower()))
+        return not _SET_ASIDE.isdisjoint(re.findall(r"v\d+|[a-z]+", program.name.lower()))
 
     in_folder: defaultdict[PurePosixPath, set[str]] = defaultdict(set)
     for program in programs:

@@ -38,8 +38,10 @@ class Answer:
 
 
 class Answers:
-    def __init__(self, functions: Collection[str], names: Collection[str]) -> None:
-        self._functions, self._names = functions, names
+    """If it `keeps_own`, a stray import does not replace the student's own definition."""
+
+    def __init__(self, functions: Collection[str], names: Collection[str], keeps_own: bool) -> None:
+        self._functions, self._names, self._keeps_own = functions, names, keeps_own
         self.by_module: defaultdict[ModuleType, dict[str, Answer]] = defaultdict(dict)
         # Every statement that has offered a definition of a name, whether or not that one counts.
         self.offers: defaultdict[tuple[ModuleType, str], list[Statement]] = defaultdict(list)
@@ -62,7 +64,8 @@ class Answers:
             is_offer = value is not UNBOUND and not is_stub and not (old and self._is_result(name, old, new))
             if is_offer:
                 self.offers[module, name].append(statement)
-            is_displaced = is_offer and not (new.is_stray_import and old and not old.binder.is_import)
+            is_stray = self._keeps_own and new.is_stray_import and old and not old.binder.is_import
+            is_displaced = is_offer and not is_stray
             if old and (value is UNBOUND or not (old.is_stub or is_displaced)):
                 namespace[name] = old.value
             else:

@@ -13,7 +13,7 @@ from grader.submission.statements import Statement
 from grader.worker.errors import tidy
 from grader.worker.names import changed_names, code_objects, global_names, mentioned_names
 
-_MOST_DEFINITIONS = 4
+_MOST_DEFINITIONS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +25,7 @@ class Step:
     alters: frozenset[str] = frozenset()
     # It put data where a function or a module was.
     clobbers: bool = False
-    # An error in its cell would have kept Jupyter from running it.
-    follows_error: bool = False
+    has_failed: bool = False
 
     @property
     def is_accident(self) -> bool:
@@ -46,28 +45,31 @@ def is_worth_reading(steps: list[Step], forbid: Collection[str]) -> bool:
 
 
 class History:
-    """Names are followed through all of the submission's modules alike, which errs on the side of too many."""
+    """Names are followed through all of the submission's modules alike, which errs on the side of too many.
 
-    def __init__(self, steps: list[Step], graded: Collection[str]) -> None:
+    Each graded name has `offers`, the statements that define it, and in `answers` the one that counts.
+    """
+
+    def __init__(self, steps: list[Step], offers: dict[str, list[Statement]], answers: dict[str, Statement]) -> None:
         modules = {name for step in steps if step.statement.is_import for name in step.statement.binds}
         self._steps = [replace(s, alters=s.alters.union(changed_names(s.statement, modules))) for s in steps]
         self._order = {step: number for number, step in enumerate(self._steps)}
-        self._graded = graded
+        self._offers, self._answers = offers, answers
         self._touching: defaultdict[str, list[Step]] = defaultdict(list)
         for step in self._steps:
             for name in step.alters.union(step.statement.binds):
                 self._touching[name].append(step)
 
-    def context(self, name: str, answer: Statement | None, offers: list[Statement], forbid: Collection[str]) -> Context:
-        """`answer` is the definition that counts, among the `offers` of one."""
+    def context(self, name: str, forbid: Collection[str]) -> Context:
         uses, steps = self._reach(name)
         words = {word for step in steps for word in _words(step.statement)} if forbid else set()
-        variants = [*self._experiments(name, answer, uses, steps), *_other_definitions(name, answer, offers)]
+        variants = [*self._experiments(name, uses, steps), *self._other_definitions(name)]
         first = {variant.omitted: variant for variant in variants[::-1]}
         return Context(
             tuple(map(tidy, sorted(uses)))[:MAX_NAMES],
             tuple(module for module in forbid if words.issuperset(module.split("."))),
             tuple(variant for variant in variants if first[variant.omitted] is variant)[:MAX_VARIANTS],
+            any(step.alters & uses for step in steps) or any(self._offers.get(used, [])[1:] for used in uses),
         )
 
     def _reach(self, name: str) -> tuple[set[str], list[Step]]:
@@ -76,7 +78,7 @@ class History:
         for used in uses:
             for step in set(self._touching[used]) - steps:
                 steps.add(step)
-                if step.statement.is_definition or step.statement.is_import or not step.alters:
+                if step.statement.is_definition or step.statement.is_import or step.has_failed or not step.alters:
                     uses += sorted(self._reads(step).difference(uses))
         return set(uses), sorted(steps, key=self._order.__getitem__)
 
@@ -86,20 +88,21 @@ class History:
         foreign = {name for name in mentioned if any(s.module is not step.module for s in self._touching[name])}
         return foreign | global_names(step.statement)
 
-    def _experiments(self, name: str, answer: Statement | None, uses: set[str], steps: list[Step]) -> Iterator[Variant]:
+    def _experiments(self, name: str, uses: set[str], steps: list[Step]) -> Iterator[Variant]:
         """Leaving out what came after the answer was complete, or by accident, is safe. Anything else is a guess."""
         altering = [step for step in steps if (step.alters & uses) and name not in step.alters]
         complete = {
             step.module: self._order[step]
             for step in steps
-            if step.statement is answer or (step.statement.is_definition and not step.alters)
+            if step.statement is self._answers.get(name)
+            or (step.statement.is_definition and step.alters <= self._offers.keys() - {name})
         }
 
         def is_experiment(step: Step) -> bool:
             end, names = complete.get(step.module, len(self._steps)), step.alters & uses
             firsts = [self._touching[name][0] for name in names]
             is_late = self._order[step] > end and all(first.alters or self._order[first] < end for first in firsts)
-            return (is_late or step.is_accident) and names.isdisjoint(self._graded)
+            return (is_late or step.is_accident) and names.isdisjoint(self._offers)
 
         def variants(kind: Any, groups: list[list[Step]]) -> list[Variant]:
             return [
@@ -113,17 +116,14 @@ class History:
         by_name = [[step for step in safe if used in step.alters] for used in sorted(uses)]
         experiments = variants("experiment", [*likely, *by_name, *(safe[n:] for n in range(1, len(safe)))])
         yield from list(dict.fromkeys(experiments))[: MAX_VARIANTS - _MOST_DEFINITIONS - 2]
-        yield from variants("jupyter", [[step for step in steps if step.follows_error and step.alters & uses]])
-        yield from variants("rival", [altering])
+        yield from variants("rival", [[step for step in altering if step.alters.isdisjoint(self._offers)], altering])
 
-
-def _other_definitions(name: str, answer: Statement | None, offers: list[Statement]) -> Iterator[Variant]:
-    """Jupyter goes by an import below the answer. One above it has been replaced on purpose."""
-    below = offers[offers.index(answer) :] if answer in offers else []
-    others = [other for other in offers if other is not answer and (other in below or not other.is_import)]
-    for other in others[::-1][:_MOST_DEFINITIONS]:
-        if omitted := [statement for statement in offers if statement is not other and "*" not in statement.binds]:
-            yield _variant("jupyter" if other.is_import and not other.is_dead else "rival", omitted, {name})
+    def _other_definitions(self, name: str) -> Iterator[Variant]:
+        answer, offers = self._answers.get(name), self._offers[name]
+        others = [other for other in offers if other is not answer and not other.is_import]
+        for other in others[::-1][:_MOST_DEFINITIONS]:
+            if omitted := [statement for statement in offers if statement is not other and "*" not in statement.binds]:
+                yield _variant("rival", omitted, {name})
 
 
 def _variant(kind: Any, omitted: list[Statement], names: set[str]) -> Variant:

@@ -47,11 +47,12 @@ class Loader:
         self._send: Callable[[Message], None] | None = send
         self._stopped, self._omitted = dict(request.stopped), set(request.omitted)
         self._graded = (*request.functions, *request.answers, *request.aliases.values())
-        self._answers = Answers(request.functions, self._graded)
+        self._answers = Answers(request.functions, self._graded, keeps_own=not request.as_jupyter)
         self._files = OwnFiles(root, root / request.main, lambda path, module: self._run_all(self._read(path), module))
         self._shell = Shell(self._run_file)
         self._problems: dict[Statement, Problem] = {}
         self._steps: list[Step] = []
+        self._once_code: set[str] = set()
         self._running: list[Statement] = []
         self._files_being_run: list[Path] = []
         # The last statement of each cell, with the cell's execution count. The cells in which something has failed.
@@ -87,12 +88,6 @@ class Loader:
                 answers[name] = answers.pop(alias)
                 vars(self.module)[name] = answers[name].value
                 contexts[name] = contexts.get(alias, Context())
-        # Had it run, a statement above these in their cell might have failed, and so kept them from counting.
-        first_skipped = {statement.place.source: statement.place.line for statement in skipped[::-1]}
-        for name, context in contexts.items() if request.is_notebook else ():
-            places = [place for variant in context.variants if variant.kind == "rival" for place in variant.omitted]
-            if any(first_skipped.get(place.source, place.line) < place.line for place in places):
-                stateful.add(name)
         return Loaded(
             {name: answer.definition() for name, answer in answers.items()},
             # Syntax errors come first, so that a long run of failing experiments cannot crowd them out.
@@ -120,27 +115,32 @@ class Loader:
         has_rivals = any(len(found) > 1 for found in offers.values())
         if not (self._problems or has_rivals or is_worth_reading(self._steps, forbid)):
             return {}
-        history, contexts = History(self._steps, self._graded), {}
-        for name in self._graded:
-            answer = self._answers.by_module[self.module].get(name)
-            binder = answer.binder if answer else None
-            contexts[name] = history.context(name, binder, offers[self.module, name], forbid)
-        return contexts
+        answers = self._answers.by_module[self.module]
+        history = History(
+            self._steps,
+            {name: offers[self.module, name] for name in self._graded},
+            {name: answer.binder for name, answer in answers.items()},
+        )
+        return {name: history.context(name, forbid) for name in self._graded}
 
     def _read(self, path: Path) -> list[Statement]:
         program = read_program(Path(os.path.relpath(path, self._root)).as_posix(), path.read_bytes())
         return _statements(program.sources(is_main=False), None if program.is_notebook else path.absolute())
 
-    def _run_file(self, path: Path) -> None:
-        if path not in self._files_being_run:
-            self._files_being_run.append(path)
-            try:
-                self._run_all(self._read(path), self.module)
-            finally:
-                self._files_being_run.pop()
+    def _run_file(self, path: Path, is_interactive: bool) -> None:
+        if path in self._files_being_run:
+            return
+        is_apart = self._request.as_jupyter and not is_interactive and path.suffix == ".py"
+        module = ModuleType("__main__") if is_apart else self.module
+        self._files_being_run.append(path)
+        try:
+            self._run_all(self._read(path), module)
+        finally:
+            self._files_being_run.pop()
+        vars(self.module).update(vars(module))
 
     def _run_all(self, chosen: list[Statement], module: ModuleType) -> None:
-        self._broken_cells |= {s.place.source for s in chosen if isinstance(s.node, SyntaxError)}
+        self._broken_cells |= {s.filename for s in chosen if isinstance(s.node, SyntaxError)}
         failed = [s for s in chosen if self._counts(s, module) and not self._run(s, module)]
         # Cells may stand in another order than they were run in.
         while retry := next((s for s in failed if self._came_too_early(s, module)), None):
@@ -150,7 +150,8 @@ class Loader:
 
     def _counts(self, statement: Statement, module: ModuleType) -> bool:
         """Code that Jupyter never gets to may fill a gap, but replaces nothing."""
-        if statement.place in self._omitted:
+        is_in_broken_cell = statement.filename in self._broken_cells and statement.filename.startswith("<")
+        if statement.place in self._omitted or (self._request.as_jupyter and is_in_broken_cell):
             return False
         if not statement.is_dead or self._fills_gap(statement.binds, module):
             return True
@@ -168,20 +169,23 @@ class Loader:
 
     def _run(self, statement: Statement, module: ModuleType) -> bool:
         """Runs it, and notes in the history what it did to the names that were there."""
-        namespace, follows_error = vars(module), statement.place.source in self._broken_cells
+        namespace = vars(module)
         names = [*namespace, *vars(builtins)] if "*" in statement.binds else statement.binds
         taken = [name for name in names if not self._answers.is_stub(module, name)]
         before = {name: old for name in taken if (old := _value(name, namespace)) is not UNBOUND}
         problem = self._execute(statement, module)
         self._answers.note(statement, module)
-        alters = frozenset(name for name, old in before.items() if _value(name, namespace) is not old)
-        clobbers = any(_is_code(before[name]) and not _is_code(namespace.get(name)) for name in alters)
-        self._steps.append(Step(statement, module, alters, clobbers, follows_error and statement.filename[0] == "<"))
+        # An assignment counts even if it changes nothing here, since it would once another is left out.
+        sure = () if statement.is_import else set(before).difference(self._graded)
+        alters = frozenset(name for name, old in before.items() if name in sure or _value(name, namespace) is not old)
+        self._once_code |= {name for name in alters if _is_code(before[name])}
+        clobbers = any(name in self._once_code and not _is_code(_value(name, namespace)) for name in alters)
+        self._steps.append(Step(statement, module, alters, clobbers, bool(problem)))
         if problem:
             line = tidy(linecache.getline(statement.filename, statement.place.line).strip())
             binds = tuple(map(tidy, statement.binds[:MAX_NAMES]))
             self._problems[statement] = Problem(problem[0], statement.place, line, problem[1], binds)
-            self._broken_cells.add(statement.place.source)
+            self._broken_cells.add(statement.filename)
         return problem is None
 
     def _execute(self, statement: Statement, module: ModuleType) -> tuple[Any, Error] | None:

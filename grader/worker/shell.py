@@ -18,7 +18,7 @@ _PYLAB = "import numpy, matplotlib, numpy as np, matplotlib.pyplot as plt\nfrom 
 
 
 class Shell:
-    def __init__(self, run_file: Callable[[Path], None]) -> None:
+    def __init__(self, run_file: Callable[[Path, bool], None]) -> None:
         self._run_file = run_file
         self._value: object = None
         self._out: dict[int, object] = {}
@@ -46,7 +46,7 @@ class Shell:
                 return eval(code, caller.f_globals, caller.f_locals)
             case "run":
                 path = _file_named(line)
-                self._run_file(path if path.is_file() else Path(f"{path}.py"))
+                self._run_file(path if path.is_file() else Path(f"{path}.py"), "-i" in line.split())
             case "pylab":
                 exec(_PYLAB, caller.f_globals)
             case "cd":

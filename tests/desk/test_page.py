@@ -236,3 +236,35 @@ def test_the_page_is_safe_from_other_sites_and_from_students_content(course, ser
     assert [status for status, _ in refused] == [403, 403, 400, 403, 403, 403, 400]
     assert (address.hostname, (course / "marks").exists()) == ("127.0.0.1", False)
     assert ask("POST", f"{address.path}decide", body, **as_json)[0] == 200
+
+
+def test_a_ta_switches_to_another_reading_until_the_files_change(course, serve, tab):
+    files = {"ada/toy.ipynb": work(fit=WRONG_FIT), "ada/old/toy.ipynb": work()}
+    inbox, out = graded_class(course, files), course / "reports" / "toy"
+    server = serve(inbox)
+    page = tab(f"{server.address}inbox")
+    kept, rival = page.locator(".readings > div").all()
+    assert "counts for now" in kept.inner_text()
+    assert "old/toy.ipynb earns 2" in rival.inner_text()
+    click(rival, "Count this reading")
+    click(page, "Grade again")
+    assert (students(out)["ada"]["auto_score"], students(out)["ada"]["flags"]) == (7, [])
+    assert "old/toy.ipynb, cell 5" in (out / "students" / "ada.html").read_text(encoding="utf-8")
+    page.goto(f"{server.address}student/{code('ada')}")
+    assert "old/toy.ipynb earns 2 · chosen" in page.locator(".readings").inner_text()
+    server.stop()
+    run("batch", write_files(inbox, {"ada/toy.ipynb": work("sent again", fit=WRONG_FIT)}))
+    assert (students(out)["ada"]["auto_score"], len(students(out)["ada"]["flags"])) == (5, 1)
+
+
+def test_near_misses_are_listed_and_overridden_together(course, serve, tab):
+    files = {f"s{n}.ipynb": work(error_rate=f"{ANSWERS['error_rate']} * {1 + 10**-n}") for n in (1, 4, 5)}
+    server, out = serve(graded_class(course, files)), course / "reports" / "toy"
+    listed = tab((out / "index.html").as_uri()).locator("li", has_text="Near misses")
+    assert listed.locator("a").all_inner_texts() == ["s4", "s5"]
+    card = tab(f"{server.address}exercise/error_rate").locator(".card", has_text="Near misses")
+    card.get_by_label("Points").fill("1")
+    card.get_by_label("Reason").fill("Close enough.")
+    click(card.locator("p"), "Override")
+    server.stop()
+    assert {id: entry["auto_score"] for id, entry in students(out).items()} == {"s1": 6, "s4": 7, "s5": 7}

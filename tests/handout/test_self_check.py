@@ -11,6 +11,9 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
+from grader.handout.public_key import find_handout
+from grader.submission.own_check import own_check
+from grader.submission.work import find_work
 from tests.support import ANSWERS, TOY_COURSE, cells, grade, module, notebook, students, write_files
 
 WRONG_DUAL = ANSWERS["ridge_dual"].replace("return ", "return -")
@@ -53,7 +56,9 @@ def test_an_untouched_handout_is_not_started(folder):
 def test_right_work_passes(folder, start):
     solved(folder)
     run = grade(cwd=folder, GRADER_START=start)
-    assert (run.returncode, "4 of 4 exercises pass.\n1 more has the right form" in run.stdout) == (0, True), run.stdout + run.stderr
+    assert (run.returncode, "4 of 4 exercises pass.\n1 more has the right form" in run.stdout) == (0, True), (
+        run.stdout + run.stderr
+    )
 
 
 def test_the_first_failure_is_explained_and_nothing_follows_through(folder):
@@ -122,6 +127,18 @@ def test_pack_takes_what_the_work_needs_and_the_zip_gets_full_marks(folder, rele
     assert (entry["auto_score"], entry["written"]["dual_proof"]["status"]) == (7, "unmarked")
 
 
+def test_answers_in_several_files_are_all_checked_and_packed_but_an_old_copy_is_not(folder):
+    solved(folder, ridge_dual="", fit="")
+    answers = module("import numpy as np", ANSWERS["ridge_dual"], ANSWERS["fit"])
+    write_files(folder, {"src/ridge.py": answers, "old/ridge.py": answers.replace("return X", "return -X")})
+    run = grade("pack", cwd=folder)
+    assert "4 of 4 exercises pass" in run.stdout
+    assert "old/ridge.py holds other answers, and is left out" in run.stderr
+    with zipfile.ZipFile(folder / "toy-ada-example.zip") as archive:
+        assert set(archive.namelist()) == {"toy.ipynb", "src/ridge.py", "self-check.json"}
+        assert set(json.loads(archive.read("self-check.json"))["passed"]) == set(ANSWERS)
+
+
 def test_check_works_inside_a_real_kernel(folder):
     handout = solved(folder, ridge_dual=WRONG_DUAL)
     handout.cells += [nbformat.v4.new_code_cell(source) for source in (ANSWERS["ridge_dual"], "check()")]
@@ -130,6 +147,8 @@ def test_check_works_inside_a_real_kernel(folder):
     assert "✗ ridge_dual: wrong (cell 2, line 1)" in printed[0]
     assert "✓ error_rate" in printed[2]
     assert printed[-1].count("✓") == 4
+    stored = find_work({"toy.ipynb": nbformat.writes(handout).encode()}, find_handout(folder).key.sheet)
+    assert set(own_check(stored).passed) == set(ANSWERS)
 
 
 def test_the_module_runs_and_can_check_itself(folder):

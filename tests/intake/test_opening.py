@@ -173,6 +173,19 @@ def test_mails_without_work_are_listed_with_the_reason(take):
     assert [reason in taken.unassigned[name] for name, reason in zip(files, reasons, strict=True)] == [True] * 5
 
 
+def test_a_damaged_file_keeps_its_helpers_from_passing_for_another_sheet(take):
+    files = {"toy.py": "<<<<<<< HEAD\ndef fit(): 1\n=======\ndef fit(): 2\n>>>>>>> main\n", "lib.py": "def huber(z): 1"}
+    taken = take({"a.eml": eml(ADA, files)}, ROSTER, other_sheets=lambda: {"sheet2": {"huber", "huber_loss"}})
+    assert ([*taken.files], taken.unassigned) == (["ada"], {})
+
+
+def test_loose_code_is_known_by_its_content(take):
+    taken = take(
+        {"ada.json": work("a"), "ben": "import numpy\ndef fit(): 1", "kim1.txt": "Hello, I import tea."}, ROSTER
+    )
+    assert ([*taken.files], [*taken.unassigned]) == (["ada", "ben"], ["kim1.txt"])
+
+
 def test_a_mailbox_is_read_without_holding_its_attachments(take):
     def peak(mails):
         box = mbox(*(eml(f"s{n}@example.edu", {"ada.pdf": bytes([n]) * 200_000}) for n in range(mails)))

@@ -46,7 +46,7 @@ FAULTS = {
     "a constant passes": (SHEET.replace("np.sum(x)", "float(len(x) > 0)"), "always returns 1.0"),
     "fixed cases": (SHEET.replace("rng.normal(size=n)", "np.ones(n)"), "memorised"),
     "a random solution": (SHEET.replace("np.sum(x)", "np.random.rand()"), "not deterministic"),
-    "random cases": (SHEET.replace("rng.normal", "np.random.normal"), "not deterministic"),
+    "random cases": (SHEET.replace("rng.normal", "np.random.default_rng(__import__('time').time_ns()).normal"), "not deterministic"),
     "a forgotten atol": (SHEET.replace("np.sum(x)", "np.sum(x - x.mean())"), "atol"),
     "delegation": (SHEET + '@exercise(points=1, cases=cases, builds_on=[total])\ndef again(x):\n    """Same."""\n    return sum(x)', "must not build on `total`"),
     "a probe that trusts the answer": (SHEET.replace("cases=cases", "cases=cases, probe=lambda f, x: f(x) + 1"), "TypeError"),
