@@ -1,8 +1,10 @@
 """Where the grader's own files are, and how it saves one."""
 
+import sysconfig
 from pathlib import Path
 
 PACKAGE = Path(__file__).parent
+STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
 
 def write_whole(path: Path, content: bytes) -> None:

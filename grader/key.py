@@ -3,9 +3,10 @@
 import copy
 import hashlib
 import inspect
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
 from types import NoneType
 
 import numpy as np
@@ -30,8 +31,6 @@ class KeyCase:
     public: bool
     inputs: dict[str, Value]
     expected: Value
-    # The reference gives another output when the random generators start from another seed.
-    is_random: bool = False
 
     @cached_property
     def weight(self) -> int:
@@ -62,10 +61,8 @@ class Check:
     probe: Function | None = None
     accept: Function | None = None
     mistakes: tuple[KnownMistake, ...] = ()
-
-    @property
-    def is_random(self) -> bool:
-        return any(case.is_random for case in self.cases)
+    # The reference gives other outputs when the random generators start from another seed.
+    is_random: bool = False
 
 
 @dataclass(frozen=True)
@@ -105,34 +102,49 @@ def build_checks(
     checks = []
     for group in solution.groups:
         with blame_author(reference.folder, solution.function):
-            cases = tuple(_cases(exercise, solution, group, secret_seed, public_seed))
+            cases, is_random = _solved(
+                exercise, solution, group, [*_cases(exercise, solution, group, secret_seed, public_seed)]
+            )
         mistakes = solution.mistakes if group is solution.groups[0] else []
         known = tuple(found for mistake in mistakes if (found := _known(mistake, group, cases)))
-        checks.append(Check(group.name, group.points, cases, group.probe, group.accept, known))
+        checks.append(Check(group.name, group.points, cases, group.probe, group.accept, known, is_random))
     return tuple(checks)
 
 
-def _cases(
-    exercise: Exercise, solution: Solution, group: Group, secret_seed: str, public_seed: str
-) -> Iterator[KeyCase]:
-    def solved(case: Case, label: str, public: bool) -> KeyCase:
-        inputs = case.inputs if group.probe else _in_order(solution.function, case)
-        with chance.seeded(0):
-            expected = observe(Trusted(solution.function), group.probe, inputs)
-            is_random = not group.accept and chance.has_drawn(0)
-        if is_random:
-            with chance.seeded(1):
-                again = observe(Trusted(solution.function), group.probe, inputs)
-            is_random = bool(difference(again, expected, exercise.tolerance))
+def _outputs(function: Function, group: Group, cases: Sequence[KeyCase], seed: int = 0) -> tuple[Value, ...]:
+    """As for a submission, the random generators start anew for the public cases, and for the marked ones."""
+    outputs = []
+    for _, run in groupby(cases, lambda case: case.public):
+        with chance.seeded(seed):
+            outputs += [observe(Trusted(function), group.probe, case.inputs) for case in run]
+    return tuple(outputs)
+
+
+def _solved(
+    exercise: Exercise, solution: Solution, group: Group, cases: list[KeyCase]
+) -> tuple[tuple[KeyCase, ...], bool]:
+    """The cases with their expected outputs, and whether those are a matter of chance."""
+    outputs = _outputs(solution.function, group, cases)
+    again = _outputs(solution.function, group, cases, seed=1) if chance.has_drawn(0) and not group.accept else None
+    solved = []
+    for case, expected in zip(cases, outputs, strict=True):
         if isinstance(expected, Opaque) or callable(expected) or (expected is None and not group.probe):
             raise Refusal(
                 f"{location(solution.function)}: on the case {case.label!r}, `{exercise.name}` returns "
                 "nothing that can be compared. Return numbers or text, or judge it with a `probe=`."
             )
-        return KeyCase(label, public, inputs, _form(expected) if public and exercise.is_secret else expected, is_random)
+        solved.append(replace(case, expected=_form(expected) if case.public and exercise.is_secret else expected))
+    return tuple(solved), bool(again and difference(again, outputs, exercise.tolerance))
+
+
+def _cases(
+    exercise: Exercise, solution: Solution, group: Group, secret_seed: str, public_seed: str
+) -> Iterator[KeyCase]:
+    def unsolved(case: Case, label: str, public: bool) -> KeyCase:
+        return KeyCase(label, public, case.inputs if group.probe else _in_order(solution.function, case), None)
 
     public = [case for case in _draw(exercise, group, public_seed) if not isinstance(case, SecretCase)]
-    yield from (solved(case, case.label, True) for case in public)
+    yield from (unsolved(case, case.label, True) for case in public)
     if not (marked := _draw(exercise, group, secret_seed)):
         raise Refusal(f"{location(solution.function)}: `{exercise.name}` has a group with no cases. Add one.")
     labels = {case.label for case in public}
@@ -141,7 +153,7 @@ def _cases(
         if pack(case.inputs, id) not in seen or isinstance(case, SecretCase) or exercise.is_secret:
             # A label that changes with the seed holds drawn values, which must stay secret.
             shown = case.label in labels or isinstance(case, SecretCase)
-            yield solved(case, case.label if shown else "other random inputs", False)
+            yield unsolved(case, case.label if shown else "other random inputs", False)
 
 
 def _draw(exercise: Exercise, group: Group, seed: str) -> list[Case]:
@@ -177,11 +189,7 @@ def _form(answer: Value) -> Value:
 
 def _known(mistake: Mistake, group: Group, cases: tuple[KeyCase, ...]) -> KnownMistake | None:
     """A mistake is recognised by its outputs, so one that raises or fails a probe is left to speak for itself."""
-    outputs = []
-    for case in cases:
-        try:
-            with chance.seeded(0):
-                outputs.append(observe(Trusted(mistake.function), group.probe, case.inputs))
-        except Exception:
-            return None
-    return KnownMistake(mistake.hint, mistake.credit, tuple(outputs))
+    try:
+        return KnownMistake(mistake.hint, mistake.credit, _outputs(mistake.function, group, cases))
+    except Exception:
+        return None

@@ -121,7 +121,7 @@ class Project:
         folder = f"{self.package}/" * bool(self.package)
         self.files[folder + stem + suffix] = SAVED_AS[suffix](cells)
         if rng.random() < 0.15:
-            if rng.random() < 0.25:
+            if rng.random() < 0.2:
                 _, old, new = rng.choice([bug for bug in BUGS if bug[0] in own])
                 right, self.has_other_answers = [cell.replace(old, new) for cell in right], True
             self.files[folder + rng.choice(OLD_PLACES).format(stem + suffix)] = SAVED_AS[suffix](right)

@@ -1,12 +1,11 @@
 """What a submission may read: Python, its packages and the system's libraries."""
 
 import sys
-import sysconfig
 from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
-from grader.files import PACKAGE
+from grader.files import PACKAGE, STANDARD_LIBRARY
 
 _SYSTEM = """
     /bin /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/share /usr/local/lib /usr/local/share/fonts /nix/store
@@ -28,7 +27,7 @@ def readable_paths(packages: Iterable[str], private: Iterable[Path]) -> tuple[st
         *(Path(prefix, name) for prefix in (sys.prefix, sys.base_prefix) for name in _IN_PREFIX),
         *(Path(entry) for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))),
         *(Path(place) for spec in specs for place in spec.submodule_search_locations or [spec.origin or "-"]),
-        Path(sysconfig.get_path("stdlib")),
+        Path(STANDARD_LIBRARY),
         PACKAGE,
     ]
     hidden = [path.resolve() for path in private]

@@ -168,15 +168,15 @@ def run_once(trial: Trial, runner: Runner, limits: Limits, public: bool, lent: L
     session.begin(exercise.seconds or limits.seconds, memory_mb)
 
     cases = [case for case in trial.check.cases if case.public == public]
-    begins = [Begin(exercise.forbid, memory_mb, public and case is cases[-1]) for case in cases]
+    begins = [Begin(exercise.forbid, memory_mb, case is cases[0], public and case is cases[-1]) for case in cases]
     talks = [Conversation(session, begin, lent or {}) for begin in begins]
-    if not trial.check.probe and sum(case.weight for case in cases) <= _MAX_SERIES:
+    if trial.check.probe:
+        chance.seed(0)
+    elif sum(case.weight for case in cases) <= _MAX_SERIES:
         ask_ahead(talks, exercise.name, [case.arguments for case in cases])
 
     def attempt(case: KeyCase) -> Outcome:
         talk = talks.pop(0)
-        if trial.check.probe:
-            chance.seed(0)
         outcome = judge(exercise, trial.check, case, Remote(talk, exercise.name))
         is_cut_short = not (outcome.has_value or outcome.reply) and any(later.ahead is not None for later in talks)
         if outcome.stop or session.overran or (outcome.reply and outcome.reply.exhausted) or is_cut_short:

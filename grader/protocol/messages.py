@@ -155,10 +155,11 @@ class Renew(Message, frozen=True):
 
 
 class Begin(Struct, frozen=True, array_like=True):
-    """Comes with the first call of a case."""
+    """Comes with the first call of a case. The first case of a run `resets` the random generators."""
 
     forbid: tuple[str, ...]
     memory_mb: float
+    resets: bool = True
     checks_inputs: bool = False
     # These names now stand for the handles 0, 1, 2, ...
     lent: tuple[str, ...] = ()

@@ -3,7 +3,6 @@
 import _tracemalloc
 import copy
 import sys
-import sysconfig
 import tracemalloc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.files import PACKAGE
+from grader.files import PACKAGE, STANDARD_LIBRARY
 from grader.values.plain import Array, Function, Value, plain, weight
 
 _SMALL = 2_000
@@ -118,7 +117,7 @@ def memory(function: Function, *args: Value) -> tuple[Value, int]:
 
 def steps(function: Function, most: int, *args: Value) -> tuple[Value, int]:
     """The call's result, and how many lines it ran outside the libraries. It is stopped once they are too many."""
-    libraries = ("<frozen", sysconfig.get_path("stdlib"), str(PACKAGE))
+    libraries = ("<frozen", STANDARD_LIBRARY, str(PACKAGE))
     taken = 0
 
     def count(frame: FrameType, event: str, argument: object) -> object:

@@ -97,7 +97,8 @@ class Calls:
         if begin.memory_mb != self._memory_mb:
             self._memory_mb = begin.memory_mb
             limit_memory(begin.memory_mb)
-        reset()
+        if begin.resets:
+            reset()
 
     def _lend(self, names: tuple[str, ...]) -> None:
         for namespace, name, own in self._displaced:

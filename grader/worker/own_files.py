@@ -4,7 +4,6 @@ import linecache
 import os
 import re
 import sys
-import sysconfig
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -13,6 +12,7 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
+from grader.files import STANDARD_LIBRARY
 from grader.submission.program import stem
 from grader.submission.project import distance
 from grader.worker.errors import SOURCES
@@ -41,7 +41,7 @@ class OwnFiles:
     def install(self, module: ModuleType, is_notebook: bool) -> None:
         """A notebook's folder comes after the standard library on the path, and a script's before it."""
         folders = [folder for folder in self._main.parents if folder.is_relative_to(self._root)]
-        libraries = [n for n, entry in enumerate(sys.path) if entry.startswith(sysconfig.get_path("stdlib"))]
+        libraries = [n for n, entry in enumerate(sys.path) if entry.startswith(STANDARD_LIBRARY)]
         last = max((n for n in libraries if not sys.path[n].endswith("-packages")), default=-1)
         place = last + 1 if is_notebook else 0
         sys.path[place:place] = map(str, folders)

@@ -82,7 +82,7 @@ def prepare() -> None:
 
 
 def reset() -> None:
-    """Before each case: the same random numbers and error handling, whatever ran before."""
+    """Before each exercise: the same random numbers and error handling, whatever ran before."""
     chance.seed(0)
     np.seterr(all="ignore")
     warnings.simplefilter("ignore")

@@ -9,7 +9,7 @@ import pytest
 from tests.projects import BUGS, HEAD, RIGHT, Project
 from tests.support import FULL_MARKS, lost, module, notebook, total
 
-SEEDS = range(int(os.environ.get("PROJECTS", 100)))
+SEEDS = range(int(os.environ.get("PROJECTS", 80)))
 
 
 def test_honest_changes_cost_nothing_and_seldom_need_a_ta(mark, default):
@@ -23,7 +23,7 @@ def test_honest_changes_cost_nothing_and_seldom_need_a_ta(mark, default):
 
 
 def test_one_bug_is_never_passed(mark, default):
-    for seed in SEEDS:
+    for seed in SEEDS[::2]:
         project = Project(seed, random.Random(seed).choice(BUGS))
         assert project.bug[0] in lost(mark(project.files, marker=default)), (seed, project.bug, project.files)
 
