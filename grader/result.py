@@ -132,11 +132,11 @@ class Dispute:
 
     @property
     def flag(self) -> str:
-        names, (kept, rival) = ", ".join(f"`{name}`" for name in self.exercises), self.points
-        return (
-            f"There are two readings of {names}. {self.kept} earns {count(kept, 'point')}, and counts for now. "
-            f"{self.rival} would earn {rival:g}."
-        )
+        names = [
+            f"`{name}` ({mark.score:g} or {count(rival.score, 'point')})"
+            for name, (mark, rival) in self.exercises.items()
+        ]
+        return f"There are two readings of {', '.join(names)}: {self.kept}, which counts for now, or {self.rival}."
 
 
 def disputes(marks: Mapping[str, Mark]) -> list[Dispute]:

@@ -12,7 +12,7 @@ from grader.gradebook.entries import Entry, WrittenEntry, enter_written
 from grader.gradebook.records import Record, student_files
 from grader.intake.submission import Unassigned
 from grader.intake.tree import digest
-from grader.marks.decisions import Decisions, Dropped, Owner, Settlement, WrittenMark
+from grader.marks.decisions import ChosenReading, Decisions, Dropped, Owner, Settlement, WrittenMark
 from grader.result import Dispute, disputes
 from grader.sheet.outline import Exercise, Sheet, Written
 
@@ -104,6 +104,13 @@ class State:
 
     def disputes(self, record: Record) -> list[Dispute]:
         return disputes(record.result.marks)
+
+    def chosen_reading(self, record: Record, exercises: list[str]) -> str | None:
+        """The one that a TA has chosen for all of these, on today's files."""
+        files = applying.submission_digest(record.receipt)
+        decided = [self.decisions.get(ChosenReading, record.student.id, name) for name in exercises]
+        readings = {one.reading if one and one.answer == files else None for one in decided}
+        return readings.pop() if len(readings) == 1 else None
 
     def is_unsettled(self, record: Record) -> bool:
         settlement = self.decisions.get(Settlement, record.student.id)

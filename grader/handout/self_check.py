@@ -55,12 +55,13 @@ def _with_answers(work: Work, sheet: Sheet) -> tuple[list[Program], list[str]]:
     """The likeliest file for each exercise and each written part, and the names of those with rival answers."""
     homes = {exercise.name: found for exercise in sheet.exercises if (found := work.definers(exercise.name))}
     texts = {part: program for program in work.programs[::-1] for part in find_written(program, sheet)}
-    wanted = {work.main, *texts.values(), *(found[0] for found in homes.values())}
+    sure = {name: [program for program in found if work.is_sure(program, name)] for name, found in homes.items()}
+    wanted = {work.main, *texts.values(), *(found[0] for found in [*homes.values(), *sure.values()] if found)}
     rivals = {
         other.name: None
-        for name, (home, *others) in homes.items()
-        for other in others
-        if work.defined[other.name][name] != work.defined[home.name][name]
+        for name, found in sure.items()
+        for other in found
+        if work.defined[other.name][name] != work.defined[found[0].name][name]
     }
     return [program for program in work.programs if program in wanted], list(rivals)
 

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from grader.marking.environment import foreign_error, foreign_problem, is_python_2, unsupported_magic
@@ -24,6 +25,8 @@ class Cause:
     package: str = ""
     code: str = ""
     similar_name: str = ""
+    # Nothing was seen to go wrong because of it.
+    is_guess: bool = False
 
 
 def why_missing(exercise: Exercise, loaded: Loaded, program: Program, others: set[str]) -> tuple[str, Cause | None]:
@@ -57,12 +60,9 @@ def similar_name(name: str, candidates: set[str]) -> str | None:
 def why_raised(error: Error, exercise: Exercise, loaded: Loaded) -> Cause | None:
     if error.missing_name and (lost := lost_name(error.missing_name, loaded, by_star=True)):
         return lost
-    if error.missing_module:
-        package = error.missing_module.partition(".")[0]
-        return Cause(f"It needs `{error.missing_module}`, which is not available.", package)
-    if foreign := foreign_error(error, loaded.names):
-        return Cause(foreign)
-    if error.builtin_type == "TypeError" and not error.frames and "argument" in error.message:
+    if foreign := foreign_cause([error], loaded):
+        return foreign
+    if is_misfit(error):
         parameters = ", ".join(exercise.parameters or ())
         return Cause(f"Its parameters do not fit. It is called by position, as `{exercise.name}({parameters})`.")
     if known := next((words for sign, words in _TELLING_ERRORS.items() if sign in error.message), None):
@@ -72,26 +72,33 @@ def why_raised(error: Error, exercise: Exercise, loaded: Loaded) -> Cause | None
     return None
 
 
+def is_misfit(error: Error) -> bool:
+    """The call failed before any of the function ran."""
+    return error.builtin_type == "TypeError" and not error.frames and "argument" in error.message
+
+
+def foreign_cause(errors: Sequence[Error], loaded: Loaded) -> Cause | None:
+    """A package, a file or a version that may be behind one of these."""
+    if module := next(filter(None, (error.missing_module for error in errors)), None):
+        return Cause(f"It needs `{module}`, which is not available.", module.partition(".")[0])
+    return next((Cause(text) for error in errors if (text := foreign_error(error, loaded.names))), None)
+
+
 def outside_cause(exercise: Exercise, errors: list[Error], loaded: Loaded, program: Program) -> Cause | None:
     """What might have cost the mark other than the student's logic: in the `errors`, or in a statement that it uses."""
-    uses = {exercise.name, *loaded.contexts.get(exercise.name, Context()).uses}
-    unbound = {error.missing_name for error in errors} | {exercise.name} - loaded.definitions.keys()
-    problems = [problem for problem in loaded.problems if not uses.isdisjoint(problem.binds)]
-    unbound = (unbound | {problem.error.missing_name for problem in problems}) - {""}
-    problems += [problem for problem in loaded.problems if "*" in problem.binds and unbound]
-    for error in [*errors, *(problem.error for problem in problems)]:
-        if error.missing_module:
-            return Cause(
-                f"It needs `{error.missing_module}`, which is not available.", error.missing_module.split(".")[0]
-            )
-    causes = [
-        *(foreign_error(error, loaded.names) for error in errors),
-        *(foreign_problem(problem, loaded.names) for problem in problems),
+    context = loaded.contexts.get(exercise.name, Context())
+    problems = [problem for problem in loaded.problems if problem.place in context.failures]
+    errors = [*errors, *(problem.error for problem in problems if problem.kind == "error"), *context.caught]
+    unbound = ({error.missing_name for error in errors} - {""}) | ({exercise.name} - loaded.definitions.keys())
+    errors += [problem.error for problem in loaded.problems if "*" in problem.binds and unbound]
+    is_old = exercise.name in loaded.definitions and (program.python.startswith("2") or is_python_2(loaded.problems))
+    others = [
+        *map(foreign_problem, problems),
         *(unsupported_magic(name, program) for name in sorted(unbound) if name.isidentifier()),
+        context.outside and f"It rests on `{context.outside}`, which marking does not have.",
+        is_old and "It was written for Python 2, in which division and more work differently.",
     ]
-    if exercise.name in loaded.definitions and (program.python.startswith("2") or is_python_2(loaded.problems)):
-        causes.append("It was written for Python 2, in which division and more work differently.")
-    return next((Cause(text) for text in causes if text), None)
+    return foreign_cause(errors, loaded) or next((Cause(text, is_guess=True) for text in others if text), None)
 
 
 def lost_name(name: str, loaded: Loaded, by_star: bool) -> Cause | None:

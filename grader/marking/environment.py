@@ -43,7 +43,8 @@ _NUMPY_ONCE_ALLOWED = {
     "truth value of an empty array": "gives an empty array no truth value",
 }
 _ONLY_IN_PYTHON_2 = set("basestring has_key iteritems iterkeys itervalues long raw_input reduce unicode xrange".split())
-_PYTHON_2_SYNTAX = ("Missing parentheses in call", "inconsistent use of tabs", "exception types must be parenthesized")
+_PYTHON_2_SYNTAX = ("Missing parentheses in call", "exception types must be parenthesized")
+_DROPPED = re.compile(r"no longer supported|(?:was|been|is) (?:removed|deprecated)")
 _NEWER_SYNTAX = {
     (3, 12): r"""\b[rR]?[fF][rR]?["'][^\n]*\{|^\s*(?:def|class) \w+\[|^\s*type \w+""",
     (3, 14): r"""\bt["']|^\s*except \w+,""",
@@ -57,29 +58,34 @@ def foreign_error(error: Error, own_names: tuple[str, ...]) -> str | None:
     name = (lacking[1] or lacking[2]) if lacking else error.missing_name
     if error.is_external:
         return f"It needs a file, a program or the network, which marking does not have ({message})."
-    if error.library == "numpy" or message.startswith(("module 'numpy'", "`np.")):
+    is_lacking = error.builtin_type in ("AttributeError", "ImportError")
+    if is_lacking and (error.library == "numpy" or message.startswith(("module 'numpy'", "`np."))):
         if name in _NUMPY_NOW_HAS:
             return f"{_NUMPY} has no `np.{name}`. Use `{_NUMPY_NOW_HAS[name]}` instead."
         if name in _IN_OTHER_NUMPYS or "was removed" in message or error.builtin_type == "ImportError":
             return f"{_NUMPY} lacks what other versions have ({message})."
         return None
-    if error.builtin_type == "ImportError" or (error.library and error.builtin_type == "AttributeError"):
+    if is_lacking and (error.library or error.builtin_type == "ImportError"):
         return f"A name is misspelt, or belongs to another version of {error.library or 'a module'} ({message})."
+    if error.library and _DROPPED.search(error.message):
+        return f"It uses what only older versions of {error.library} have ({message})."
+    if error.type == "ChainedAssignmentError" or ("destination is read-only" in message and "pd" in own_names):
+        return "It assigns to a copy or a read-only view of a table. Versions of pandas before 3 changed the table."
+    if error.library == "pandas" and error.builtin_type == "KeyError" and re.fullmatch(r"-?\d+", message):
+        return f"It looks up the label {message}. Versions of pandas before 3 took a number for a position."
     if name in _ONLY_IN_PYTHON_2:
         return f"`{name}` belongs to Python 2, and work is marked with {_PYTHON}."
     keyword = re.match(r"(?:\w+\.)*?(\w+)(?:\.__init__)?\(\) got an unexpected keyword", message)
     if keyword and error.frames and keyword[1] not in own_names:
         return f"An option is misspelt, or belongs to another version of its library ({message})."
     words = next((words for sign, words in _NUMPY_ONCE_ALLOWED.items() if sign in message), None)
-    return words and f"{_NUMPY} {words}, as older versions did."
+    return words and f"{_NUMPY} {words}. Older versions allowed that."
 
 
-def foreign_problem(problem: Problem, own_names: tuple[str, ...]) -> str | None:
-    """The same for a top-level statement."""
-    if problem.kind == "stopped":
-        return f"It uses the statement in {problem.place}, which {problem.error.message}."
-    if problem.kind == "error":
-        return foreign_error(problem.error, own_names)
+def foreign_problem(problem: Problem) -> str | None:
+    """The same for a top-level statement that was stopped, or that does not compile."""
+    if problem.kind != "syntax":
+        return f"It uses the statement in {problem.place}, which {problem.error.message}." * (problem.kind == "stopped")
     if is_python_2([problem]):
         return f"The code in {problem.place} is Python 2, and work is marked with {_PYTHON}."
     for (major, minor), syntax in _NEWER_SYNTAX.items():
@@ -96,7 +102,7 @@ def is_python_2(problems: list[Problem] | tuple[Problem, ...]) -> bool:
 
 def unsupported_magic(name: str, program: Program) -> str | None:
     """A magic that does nothing here, and that may have made the name."""
-    made = rf"^[ \t]*(%store -r|%load |%aimport).*\b{name}\b|\A\s*(%%(?!time\b|capture|writefile)\w+)[^\0]*\b{name}\b"
+    made = rf"^[ \t]*+(%store -r|%load |%aimport).*\b{name}\b|\A\s*(%%(?!time\b|capture|writefile)\w++)[^\0]*\b{name}\b"
     found = next(filter(None, (re.search(made, text, re.MULTILINE) for text in program.sources().values())), None)
     return (
         found and f"`{name}` may come from `{(found[1] or found[2]).strip()}`, which does nothing when work is marked."

@@ -1,8 +1,10 @@
 """Marks submissions against a key. The batch and the self-check differ only in the key and the plan."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from msgspec import structs
 
@@ -11,12 +13,12 @@ from grader.machine import check_disk
 from grader.marking.diagnosis import from_kinds, from_signature, from_values
 from grader.marking.flags import flags
 from grader.marking.follow_through import follow_through
-from grader.marking.readings import Candidate, Reading, Tried, candidates, choose
+from grader.marking.readings import Candidate, Reading, Tried, candidates, choose, contenders, with_readings
 from grader.marking.repairs import find_repair
-from grader.marking.scoring import Setting, followed, missing, score
-from grader.marking.trial import Trial, run
+from grader.marking.scoring import Setting, followed, missing, score, with_caught
+from grader.marking.trial import Trial, caught_errors, run
 from grader.protocol.messages import Load, Loaded, Place
-from grader.result import Mark, Result, Rival
+from grader.result import Mark, Result
 from grader.sandbox.launch import Launcher, can_fork
 from grader.sandbox.runner import Runner
 from grader.sheet.outline import Exercise
@@ -25,6 +27,8 @@ from grader.submission.work import Work
 from grader.submission.written import find_written, written_in
 from grader.text import printable
 from grader.worker.plan import Plan
+
+_CATCHES = re.compile(r"^[ \t]*+(?:except\b|with .*suppress)", re.MULTILINE)
 
 
 def make_plan(key: Key, launcher: Launcher, readable: tuple[str, ...]) -> Plan:
@@ -81,15 +85,21 @@ class _Marking:
 
     def result(self) -> Result:
         work, tried = self.work, self._try_all()
-        chosen = {name: choose(found, work.choices.get(name)) for name, found in tried.items()}
+        found = {name: contenders(work, each) for name, each in tried.items()}
+        failed = {name for name, each in found.items() if any(one.is_bug for one in each)}
+        found = {name: [self._followed(one, tried[name], failed) for one in each] for name, each in found.items()}
+        chosen = {name: choose(each, work.choices.get(name)) for name, each in found.items()}
         kept = {name: next(iter(readings.values())) for name, readings in chosen.items()}
-        if not (loaded := [one.runner.loaded for one in kept.values() if one.runner]):
+        loaded = [one.runner.loaded for one in kept.values() if one.runner]
+        if kept and not loaded:
             return Result("unreadable", next(iter(kept.values())).mark.doubt, work.main.name)
-        failed = {name for name, readings in chosen.items() if any(one.is_bug for one in readings.values())}
-        marks = {}
-        for name, one in kept.items():
-            mark = _with_readings(self._look_into(one, tried[name], failed), chosen[name], work.choices.get(name))
-            marks[name] = structs.replace(mark, rests_on_clock=any(other.mark.rests_on_clock for other in tried[name]))
+        marks = {
+            name: structs.replace(
+                with_readings(self._explained(one), chosen[name], found[name], work.choices.get(name)),
+                rests_on_clock=any(other.mark.rests_on_clock for other in tried[name]),
+            )
+            for name, one in kept.items()
+        }
         written = {program: find_written(program, self.marker.key.sheet) for program in work.programs}
         used = {program for one in kept.values() for program in (one.candidate.home, one.candidate.reading.program)}
         return Result(
@@ -101,7 +111,7 @@ class _Marking:
             problems=tuple(dict.fromkeys(problem for each in loaded for problem in each.problems)),
             is_repeatable=all(runner.is_repeatable for runner in self.runners),
             skipped=_never_run([*kept.values()]),
-            flags=flags(marks, work),
+            flags=flags(marks, work, self.marker.key.data, any(written.values())),
         )
 
     def use(self, runner: Runner | None) -> None:
@@ -133,25 +143,30 @@ class _Marking:
         # A notebook is not copied: its cells travel apart, and its stored outputs count for nothing.
         files = {name: data for name, data in work.files.items() if name != program.name or not program.is_notebook}
         self.use(None)
-        self.runners.append(runner := Runner(marker.launcher, marker.plan, self._load(reading, exercises), files))
+        spent = sum(runner.all_loading_seconds for runner in self.runners)
+        self.runners.append(
+            runner := Runner(marker.launcher, marker.plan, self._load(reading, exercises), files, spent)
+        )
         try:
             runner.load()
             trials = self._run(runner, [e for e in exercises if _is_attempted(e, runner.loaded)])
         except Unreadable as error:
             cause = printable(str(error))
             return {
-                e.name: Tried(together[e.name], Mark("error", 0, e.points, f"{program.name}: {cause}", doubt=cause))
+                e.name: Tried(
+                    e.name, together[e.name], Mark("error", 0, e.points, f"{program.name}: {cause}", doubt=cause)
+                )
                 for e in exercises
             }
         setting = Setting(marker.key.sheet, work, program, runner.loaded)
         marks = {e.name: score(trials[e.name], setting) if e.name in trials else missing(e, setting) for e in exercises}
-        return {name: Tried(together[name], mark, trials.get(name, []), runner) for name, mark in marks.items()}
+        return {name: Tried(name, together[name], mark, trials.get(name, []), runner) for name, mark in marks.items()}
 
     def _load(self, reading: Reading, exercises: list[Exercise]) -> Load:
         every = self.marker.key.sheet.exercises
         return Load(
             reading.program.name,
-            self.work.sources(reading.program),
+            self.work.sources(reading.program, reading.as_last_run),
             reading.program.is_notebook,
             tuple(exercise.name for exercise in every if not exercise.is_answer),
             tuple(exercise.name for exercise in every if exercise.is_answer),
@@ -174,22 +189,38 @@ class _Marking:
                         found[n] = run(trial, runner, key.sheet.limits, public)
         return trials
 
-    def _look_into(self, kept: Tried, tried: list[Tried], failed: set[str]) -> Mark:
-        """Follows a failure through, in each reading that only spares the answer other code, and names its cause."""
-        if not (kept.runner and kept.trials) or kept.mark.status in ("passed", "forbidden"):
-            return kept.mark
-        mark, home = kept.mark, kept.candidate.home
-        alike = [o for o in tried if o.code == kept.code and o.candidate.home is home and o.candidate.kind != "rival"]
-        with suppress(Unreadable):
-            for one in [kept, *(other for other in alike if other is not kept and mark.fails_in_public)]:
-                if one.runner and one.trials and mark.status != "passed":
+    def _followed(self, best: Tried, tried: list[Tried], failed: set[str]) -> Tried:
+        """Follows a failure through, in each reading that only spares the same answer other code."""
+        mark, home = best.mark, best.candidate.home
+        alike = [o for o in tried if o.code == best.code and o.candidate.home is home and o.candidate.kind != "rival"]
+        for one in [best, *(other for other in alike if other is not best and mark.fails_in_public)]:
+            if one.runner and one.trials and mark.status not in ("passed", "forbidden", "missing"):
+                with suppress(Unreadable):
                     self.use(one.runner)
                     mark = followed(mark, *follow_through(self.marker.key, one.trials, failed, one.runner))
-            if mark.status != "passed" and not mark.diagnosis:
-                self.use(kept.runner)
-                hint = self._diagnose(next(trial for trial in kept.trials if trial.failures), kept.runner)
-                mark = structs.replace(mark, diagnosis=hint and printable(hint))
+        return best if mark is best.mark else replace(best, mark=mark)
+
+    def _explained(self, kept: Tried) -> Mark:
+        mark, runner = kept.mark, kept.runner
+        if not (runner and kept.trials) or mark.status in ("passed", "forbidden"):
+            return mark
+        trial = next(trial for trial in kept.trials if trial.failures)
+        with suppress(Unreadable):
+            self.use(runner)
+            if (
+                mark.fails_in_public
+                and not (mark.doubt or mark.missing_package or mark.status == "timeout")
+                and self._may_hide_errors
+            ):
+                mark = with_caught(mark, caught_errors(trial, runner, self.marker.key.sheet.limits), runner.loaded)
+            if not mark.diagnosis and (hint := self._diagnose(trial, runner)):
+                mark = structs.replace(mark, diagnosis=printable(hint))
         return mark
+
+    @cached_property
+    def _may_hide_errors(self) -> bool:
+        code = [program.code for program in self.work.programs]
+        return "pandas" in self.marker.key.sheet.packages or any(map(_CATCHES.search, code))
 
     def _diagnose(self, trial: Trial, runner: Runner) -> str | None:
         # The points are settled by now. Inputs that a guess at the cause cannot compute with must not undo that.
@@ -201,18 +232,6 @@ class _Marking:
                 or from_kinds(trial)
             )
         return None
-
-
-def _with_readings(mark: Mark, readings: dict[str, Tried], choice: str | None) -> Mark:
-    """A rival that earns what follow-through has already given is of no concern."""
-    (label, kept), *others = readings.items()
-    if kept.candidate.kind == "experiment":
-        names = " and ".join(f"`{name}`" for name in kept.candidate.names[:3])
-        note = f"It uses {names}, which {kept.candidate.reading.omitted[0]} sets again. It was marked without that."
-        mark = structs.replace(mark, notes=(*mark.notes, printable(note)))
-    rivals = [Rival(other, one.mark.status, one.mark.score, one.mark.definition) for other, one in others]
-    rivals = [rival for rival in rivals if label == choice or rival.score != mark.score]
-    return structs.replace(mark, reading=label, rivals=tuple(rivals), is_chosen=label == choice) if rivals else mark
 
 
 def _never_run(kept: list[Tried]) -> tuple[Place, ...]:

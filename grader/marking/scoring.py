@@ -8,7 +8,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from grader.marking.causes import Cause, describe_problem, outside_cause, why_missing, why_raised
+from grader.marking.causes import Cause, describe_problem, foreign_cause, outside_cause, why_missing, why_raised
 from grader.marking.evidence import evidence, fingerprint, readings, thinned
 from grader.marking.trial import Outcome, Trial, points
 from grader.protocol.messages import Context, Error, Loaded
@@ -25,6 +25,7 @@ _NEAR_TOLERANCE = (
     "Look for float32, rounding, or a small number that you add."
 )
 _DRAWS_AT_RANDOM = "The reference draws random numbers, so a right answer that draws them otherwise fails."
+_NOT_NAMED = "A forbidden module ran, but its code does not name it: a library may have used it."
 _SAFE_SHARE, _THREE_DIGITS = 0.01, 1e-3
 
 
@@ -106,24 +107,39 @@ def score(trials: list[Trial], setting: Setting) -> Mark:
         fails_in_public=failure.case.public,
         doubt=_DRAWS_AT_RANDOM * (trial.check.is_random and trial.has_values),
     )
-    errors = [o.reply.error for each in trials for o in each.failures if o.reply and o.reply.error and not o.stop]
-    return mark if verdict == "forbidden" else _with_outside_cause(mark, exercise, errors, setting)
+    if verdict == "forbidden":
+        is_named = setting.loaded.contexts.get(exercise.name, Context()).forbidden
+        return mark if is_named else replace(mark, doubt=_NOT_NAMED)
+    raised = [
+        (o.case.public, o.reply.error) for t in trials for o in t.failures if o.reply and o.reply.error and not o.stop
+    ]
+    mark = _with_outside_cause(mark, exercise, [error for is_public, error in raised if is_public], setting)
+    # The message of an error on a marked case could hold that case, so only a TA may read it.
+    hidden = foreign_cause([error for is_public, error in raised if not is_public], setting.loaded)
+    return replace(mark, doubt=printable(hidden.text)) if hidden and not mark.doubt else mark
 
 
-def _with_outside_cause(mark: Mark, exercise: Exercise, errors: list[Error], setting: Setting) -> Mark:
-    """The student is told too, unless a marked case brought it up."""
-    if not (cause := outside_cause(exercise, errors, setting.loaded, setting.program)):
+def _with_outside_cause(mark: Mark, exercise: Exercise, public: list[Error], setting: Setting) -> Mark:
+    if not (cause := outside_cause(exercise, public, setting.loaded, setting.program)):
         return mark
-    is_told = mark.fails_in_public and mark.status != "wrong" and not (mark.diagnosis or cause.package)
-    package = cause.package * mark.fails_in_public
+    is_likely = mark.status in ("error", "missing") or not cause.is_guess
+    is_told = mark.fails_in_public and is_likely and not (mark.diagnosis or cause.package)
     return replace(
-        mark,
+        _doubted(mark, cause),
         diagnosis=printable(cause.text) if is_told else mark.diagnosis,
-        missing_package=printable(package),
-        doubt="" if package else printable(cause.text),
         is_untouched=False,
         rests_on_clock=mark.rests_on_clock or any(problem.kind == "stopped" for problem in setting.loaded.problems),
     )
+
+
+def with_caught(mark: Mark, caught: tuple[Error, ...], loaded: Loaded) -> Mark:
+    """An error that the code hides may be as foreign as one that it raises. A library may well be optional."""
+    cause = foreign_cause([error for error in caught if not error.missing_module], loaded)
+    return replace(_doubted(mark, cause), diagnosis=printable(cause.text)) if cause else mark
+
+
+def _doubted(mark: Mark, cause: Cause) -> Mark:
+    return replace(mark, missing_package=printable(cause.package), doubt="" if cause.package else printable(cause.text))
 
 
 def followed(mark: Mark, earned: float, replaced: list[str]) -> Mark:
@@ -155,13 +171,14 @@ def _looks_memorised(trial: Trial) -> bool:
 
 
 def _is_within(trial: Trial, tolerance: Tolerance) -> bool:
-    return not any(difference(outcome.value, outcome.case.expected, tolerance) for outcome in trial.outcomes)
+    compared = [outcome for outcome in trial.outcomes if not (trial.exercise.is_secret and outcome.case.public)]
+    return bool(compared) and not any(difference(o.value, o.case.expected, tolerance) for o in compared)
 
 
 def _is_near_miss(trial: Trial) -> bool:
     exercise = trial.exercise
     wider = Tolerance(max(_THREE_DIGITS, 2 * exercise.tolerance.rtol), 2 * exercise.tolerance.atol)
-    return trial.has_values and not (trial.check.accept or exercise.is_secret) and _is_within(trial, wider)
+    return trial.has_values and not trial.check.accept and _is_within(trial, wider)
 
 
 def _is_narrow_pass(trial: Trial) -> bool:

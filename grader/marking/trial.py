@@ -7,7 +7,7 @@ from itertools import permutations
 import numpy as np
 
 from grader.key import Check, KeyCase, KnownMistake, observe
-from grader.protocol.messages import Begin, Loaded, Reply
+from grader.protocol.messages import Begin, Error, Loaded, Reply
 from grader.sandbox.remote import Conversation, Failed, Remote, ask_ahead
 from grader.sandbox.runner import Runner
 from grader.sandbox.session import Stopped
@@ -41,7 +41,7 @@ class Outcome:
     reply: Reply | None = None
     stop: Stopped | None = None
     overran: bool = False
-    # It ran out of time, or used more than half of it.
+    # It ran out of time, or used most of it.
     rests_on_clock: bool = False
     arguments: tuple[Value, ...] = ()
     printed: str = ""
@@ -188,6 +188,18 @@ def run_once(trial: Trial, runner: Runner, limits: Limits, public: bool, lent: L
         return outcome
 
     return extend(trial, attempt, public) if trial.has_values else trial
+
+
+def caught_errors(trial: Trial, runner: Runner, limits: Limits) -> tuple[Error, ...]:
+    """Those that the code hides on its first failing public case. A new process has seen no marked one."""
+    exercise, memory_mb = trial.exercise, trial.exercise.memory_mb or limits.memory_mb
+    runner.discard()
+    session = runner.session()
+    session.begin(exercise.seconds or limits.seconds, memory_mb)
+    talk = Conversation(session, Begin((), memory_mb, notes_caught=True))
+    if judge(exercise, trial.check, trial.failures[0].case, Remote(talk, exercise.name)).stop or session.overran:
+        runner.discard()
+    return talk.caught
 
 
 def points(trials: list[Trial]) -> float:

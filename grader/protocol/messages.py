@@ -15,6 +15,7 @@ MAX_PROBLEMS = 100
 MAX_NAMES = 300
 MAX_FRAMES = 8
 MAX_VARIANTS = 10
+MAX_CAUGHT = 10
 
 Line = Annotated[str, Meta(max_length=MAX_LINE)]
 Text = Annotated[str, Meta(max_length=MAX_TEXT)]
@@ -49,7 +50,7 @@ class Error(Struct, frozen=True):
     missing_module: Line = ""
     # It came of a file, a program or the network that is not there, also if a library raised another error for it.
     is_external: bool = False
-    # The package that lacks an attribute or a name to import.
+    # The package that lacks an attribute or a name to import, or else that raised it.
     library: Line = ""
 
 
@@ -82,12 +83,17 @@ class Variant(Struct, frozen=True):
 
 
 class Context(Struct, frozen=True):
-    """What an answer rests on: the top-level names that it `uses`, and the `forbidden` modules that its code names."""
+    """What is known of the top-level statements that an answer rests on."""
 
-    uses: Names = ()
+    # Those that failed, and the errors that they caught.
+    failures: Annotated[tuple[Place, ...], Meta(max_length=MAX_PROBLEMS)] = ()
+    caught: Annotated[tuple[Error, ...], Meta(max_length=MAX_CAUGHT)] = ()
+    # Something of the student's computer that their code names, such as an absolute path.
+    outside: Line = ""
+    # The forbidden modules that their code names.
     forbidden: Names = ()
     variants: Annotated[tuple[Variant, ...], Meta(max_length=MAX_VARIANTS)] = ()
-    # One of those names is set more than once, so it matters which statements count.
+    # A name that the answer uses is set more than once, so it matters which statements count.
     is_ambiguous: bool = False
 
 
@@ -163,6 +169,7 @@ class Begin(Struct, frozen=True, array_like=True):
     checks_inputs: bool = False
     # These names now stand for the handles 0, 1, 2, ...
     lent: tuple[str, ...] = ()
+    notes_caught: bool = False
 
 
 class Call(Message, frozen=True):
@@ -188,6 +195,7 @@ class Reply(Message, frozen=True):
     forbidden: Line = ""
     # The error came from a lack of memory, space or processes, which later calls would suffer from too.
     exhausted: bool = False
+    caught: Annotated[tuple[Error, ...], Meta(max_length=MAX_CAUGHT)] = ()
 
 
 class Dying(Message, frozen=True):

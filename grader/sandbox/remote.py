@@ -40,6 +40,7 @@ class Conversation:
     arguments: tuple[Value, ...] = ()
     printed: str = ""
     changed_inputs: bool = False
+    caught: tuple[Error, ...] = ()
     curves: list[tuple[str, Array]] = field(default_factory=list)
     _exported: list[Function] = field(default_factory=list)
     _nesting: int = 0
@@ -75,7 +76,7 @@ class Conversation:
 
     def _outcome(self, reply: Reply) -> Value:
         self.printed = clip(self.printed + reply.printed, MAX_TEXT)
-        self.changed_inputs |= reply.changed_inputs
+        self.changed_inputs, self.caught = self.changed_inputs or reply.changed_inputs, reply.caught
         if self.session.overran:
             raise Failed(reply, Stopped("ran out of time", is_timeout=True))
         if reply.error and self._verdict:

@@ -22,14 +22,18 @@ _CHUNK = 2**22
 
 
 class Runner:
-    def __init__(self, launcher: Launcher, plan: Plan, load: Load, files: Mapping[str, bytes]) -> None:
+    def __init__(
+        self, launcher: Launcher, plan: Plan, load: Load, files: Mapping[str, bytes], spent: float = 0
+    ) -> None:
+        """`spent` is the time that other runners have used to load the same submission."""
         has_magics = any(map(IPYTHON_SYNTAX.search, load.sources.values()))
         self._launcher = launcher
         self._plan = replace(plan, preload=(MAGICS,) * has_magics)
         self._load = load
         self._files = files
         self._stopped: dict[Place, str] = {}
-        self._loading_seconds = self._all_loading_seconds = 0.0
+        self._loading_seconds = self.all_loading_seconds = 0.0
+        self._budget = _ALL_LOADING_LIMITS * max(plan.limits.seconds, 10) - spent
         self._session: Session | None = None
         self._renewable = False
         self.is_fresh = True
@@ -79,13 +83,11 @@ class Runner:
     def _start(self) -> Loaded:
         """Loads the submission, again and again without each statement that had to be stopped."""
         for _ in range(MAX_STOPPED_STATEMENTS + 1):
+            if self.all_loading_seconds > self._budget:
+                raise Unreadable("It is slow to load, and has to be loaded so often that this takes too long.")
             self._session = Session(self._launcher.launch(self._plan), self._plan.limits)
             loaded = self._try_loading(self._session)
-            self._all_loading_seconds += self._session.watch.seconds
-            if self._all_loading_seconds > _ALL_LOADING_LIMITS * max(self._plan.limits.seconds, 10):
-                raise Unreadable(
-                    "It is slow to load, and crashes or hangs so often that loading it again takes too long."
-                )
+            self.all_loading_seconds += self._session.watch.seconds
             if loaded:
                 return loaded
             self._loading_seconds += self._session.watch.seconds

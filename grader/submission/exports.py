@@ -17,6 +17,7 @@ _MARIMO_TEXT = re.compile(r'mo\.md\(\s*r?f?("""|")(.*)\1\s*\)', re.DOTALL)
 
 def exported_cells(text: str) -> list[tuple[str, str]]:
     """The cells of an export from Colab, Databricks or marimo. An ordinary module has none."""
+    text = "\n".join(line.rstrip() for line in text.split("\n"))
     if text.startswith(_DATABRICKS):
         return list(_databricks(text))
     if _MARIMO.search(text):

@@ -37,7 +37,7 @@ def own_check(work: Work) -> OwnCheck:
     """From that record, and from what the notebooks have stored: the outputs of `check()` and Python's version."""
     record = OwnCheck()
     for name in filter(is_record, work.files):
-        with suppress(msgspec.MsgspecError, UnicodeError):
+        with suppress(msgspec.MsgspecError, UnicodeError, RecursionError):
             record = msgspec.json.decode(work.files[name], type=OwnCheck)
     cells = [cell for program in work.programs for cell in program.cells if "check" in cell.source]
     printed = [name for cell in cells for output in cell.outputs for name in _PASSED.findall(output_text(output))]

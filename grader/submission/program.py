@@ -37,6 +37,7 @@ class Cell(Struct, frozen=True):
     source: str
     outputs: list[Any]
     attachments: dict[str, Any]
+    execution_count: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +60,15 @@ class Program:
         prefix = "" if is_main else f"{self.name}, "
         return {f"{prefix}cell {number}": cell for number, cell in enumerate(self.cells, 1)}
 
-    def sources(self, is_main: bool = True) -> dict[str, str]:
-        return {name: cell.source for name, cell in self.named(is_main).items() if cell.kind == "code"}
+    def sources(self, is_main: bool = True, as_last_run: bool = False) -> dict[str, str]:
+        """The code, in the order in which it stands or else was last run."""
+        cells = sorted(self.named(is_main).items(), key=lambda item: item[1].execution_count * as_last_run)
+        return {name: cell.source for name, cell in cells if cell.kind == "code"}
+
+    @property
+    def was_run_out_of_order(self) -> bool:
+        counts = [cell.execution_count for cell in self.cells if cell.execution_count]
+        return counts != sorted(counts)
 
 
 def stem(name: str) -> str | None:
@@ -145,4 +153,7 @@ def _python_version(notebook: Any) -> str:
 def _cell(cell: dict[str, Any]) -> Cell:
     source = "".join(cell.get("source") or "").replace("\r\n", "\n").replace("\r", "\n")
     outputs, attachments = list(cell.get("outputs") or []), dict(cell.get("attachments") or {})
-    return Cell(str(cell.get("cell_type", "code")), source.encode(errors="replace").decode(), outputs, attachments)
+    kind, count = str(cell.get("cell_type", "code")), cell.get("execution_count")
+    return Cell(
+        kind, source.encode(errors="replace").decode(), outputs, attachments, count if type(count) is int else 0
+    )

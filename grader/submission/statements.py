@@ -67,6 +67,11 @@ class Statement:
         return isinstance(self.node, ast.Import | ast.ImportFrom)
 
     @property
+    def parameters(self) -> int | None:
+        """How many a `def` has."""
+        return len(self.node.args.args) if isinstance(self.node, ast.FunctionDef) else None
+
+    @property
     def always_raises(self) -> bool:
         match self.node:
             case ast.Raise() | ast.Assert(ast.Constant(False | 0)):

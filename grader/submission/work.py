@@ -3,13 +3,15 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
 from grader.sheet.outline import Sheet
 from grader.submission.program import Program, Unreadable, is_program, read_program
-from grader.submission.project import defined, imports, ranked
+from grader.submission.project import defined, distance, imports, is_set_aside, ranked
 from grader.text import clip
 
 _DOCUMENTS = (".pdf", ".png", ".jpg", ".jpeg", ".heic", ".webp")
+_FUNCTION = re.compile(r"^[ \t]*+def +(\w+)", re.MULTILINE)
 MAX_PROGRAMS = 500
 
 
@@ -33,14 +35,28 @@ class Work:
     def main(self) -> Program:
         return self.programs[0]
 
-    def sources(self, program: Program) -> dict[str, str]:
-        return program.sources(is_main=program is self.main)
+    def sources(self, program: Program, as_last_run: bool = False) -> dict[str, str]:
+        return program.sources(program is self.main, as_last_run)
 
     def definers(self, exercise: str) -> list[Program]:
-        """The programs that define it, the likeliest first. A notebook has the last word on what it imports."""
+        """The programs that may define it, the likeliest first.
+
+        A file that is named after it goes before others, and a notebook has the last word on what it imports.
+        """
         found = [program for program in self.programs if exercise in self.defined.get(program.name, ())]
+        found.sort(key=lambda one: is_set_aside(one) or PurePosixPath(one.name).stem.strip("_") != exercise.strip("_"))
         above = [other for other in found[1:] if other.is_notebook and self.loads(other, found[0])]
         return [*above[:1], *(program for program in found if program not in above[:1])]
+
+    def is_sure(self, program: Program, exercise: str) -> bool:
+        """Whether it plainly defines it."""
+        return bool(self.defined.get(program.name, {}).get(exercise))
+
+    def is_other_work(self, program: Program, home: Program) -> bool:
+        """Most of its functions are neither the sheet's nor `home`'s, so it only happens to share a name."""
+        theirs, ours = ({*_FUNCTION.findall(one.code)} for one in (program, home))
+        shared = theirs & {*ours, *self.defined.get(program.name, ())}
+        return len(theirs) >= 3 * max(len(shared), 1)
 
     def loads(self, program: Program, other: Program) -> bool:
         return other.name in self.imports.get(program.name, ())
@@ -51,7 +67,7 @@ def is_document(name: str) -> bool:
 
 
 def find_work(files: Mapping[str, bytes], sheet: Sheet) -> Work:
-    """A file that cannot be read is flagged, unless every exercise is answered and it names none of them."""
+    """A file that cannot be read is flagged, unless all is answered and it can hardly be a version of that."""
     names = sorted(name for name, content in files.items() if is_program(name, content))
     if len(names) > MAX_PROGRAMS:
         raise Unreadable(f"It holds {len(names)} notebooks and modules; the limit is {MAX_PROGRAMS}.")
@@ -75,7 +91,9 @@ def find_work(files: Mapping[str, bytes], sheet: Sheet) -> Work:
     flags = [
         f"{order[0].name} was graded, but {cause}"
         for name, cause in damaged.items()
-        if not is_whole or ".ipynb" in name.lower() or any(exercise.encode() in files[name] for exercise in exercises)
+        if not is_whole
+        or (".ipynb" in name.lower() and not distance(name, order[0].name))
+        or any(exercise.encode() in files[name] for exercise in exercises)
     ]
     return Work(files, order, tuple(flags), answers, imports(programs))
 

@@ -104,11 +104,13 @@ def paired(actual: Value, expected: Value) -> list[tuple[str, Value, Value]] | N
 
 def _in_order(actual: Value, expected: Value) -> Value:
     """Where a set is due, its members may come in any order. A set will do for a list that is sorted, even as text."""
-    if isinstance(expected, Unordered):
-        members = actual.tolist() if isinstance(actual, np.ndarray) else actual
-        return in_order(members) if isinstance(members, list | tuple) else actual
-    is_sorted_as_text = isinstance(expected, list) and (texts := [*map(repr, expected)]) == sorted(texts)
-    return sorted(actual, key=repr) if is_sorted_as_text else actual
+    actual, members = (value.tolist() if isinstance(value, np.ndarray) else value for value in (actual, expected))
+    if not isinstance(actual, list | tuple) or not isinstance(members, list):
+        return actual
+    if not isinstance(expected, Unordered):
+        return sorted(actual, key=repr) if (texts := [*map(repr, members)]) == sorted(texts) else actual
+    inner = next((member for member in members if isinstance(member, Unordered)), None)
+    return in_order(actual if inner is None else [_in_order(member, inner) for member in actual])
 
 
 def _member_difference(actual: Value, expected: Value, tolerance: Tolerance, is_data: bool) -> str | None:

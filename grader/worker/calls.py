@@ -7,10 +7,11 @@ from functools import cache
 from typing import Any, ClassVar
 
 from grader.protocol.channel import Channel
-from grader.protocol.messages import MAX_TEXT, Begin, Call, Reply, Series, ToWorker
+from grader.protocol.messages import MAX_TEXT, Begin, Call, Error, Reply, Series, ToWorker
 from grader.sheet.instruments import INSTRUMENTS
 from grader.values.plain import Function, Value, plain
 from grader.values.wire import Packed, pack, unpack
+from grader.worker.caught import noting
 from grader.worker.errors import describe_error, is_exhaustion, tidy
 from grader.worker.forbidden import Forbidden
 from grader.worker.resources import limit_memory
@@ -48,6 +49,7 @@ class Calls:
         self._lock = cache(make_lock)
         self._exported: list[Function] = []
         self._forbidden = forbidden
+        self._caught: list[Error] | None = None
         self._memory_mb = 0.0
         self._displaced: list[tuple[dict[str, Any], str, dict[str, Any]]] = []
 
@@ -77,7 +79,7 @@ class Calls:
         outcome, changed = None, False
         with Supervised() as run:
             arguments = args, kwargs = unpack(call.arguments, self._adopt, is_trusted=True)
-            with self._forbidden.watching():
+            with self._forbidden.watching() if self._caught is None else noting(self._caught):
                 outcome = self._pack(plain(self._call(call, args, kwargs)))
             changed = call.begin is not None and call.begin.checks_inputs and _changed(arguments, call.arguments)
         return Reply(
@@ -87,10 +89,12 @@ class Calls:
             changed,
             self._forbidden.used,
             bool(run.error and is_exhaustion(run.error)),
+            tuple(self._caught or ()),
         )
 
     def _begin(self, begin: Begin) -> None:
         self._exported.clear()
+        self._caught = [] if begin.notes_caught else None
         self._forbidden.begin(begin.forbid)
         if begin.lent or self._displaced:
             self._lend(begin.lent)

@@ -61,6 +61,8 @@ def _library(error: BaseException) -> str:
     elif isinstance(error, AttributeError):
         owner = error.obj if isinstance(error.obj, type | ModuleType) else type(error.obj)
         name = owner.__name__ if isinstance(owner, ModuleType) else owner.__module__
+    elif frames := [frame for frame, _ in traceback.walk_tb(error.__traceback__)]:
+        name = frames[-1].f_globals.get("__name__")
     module = sys.modules.get(str(name))
     is_own = name in ("builtins", "__main__") or getattr(module, "__file__", None) in SOURCES
     return "" if module is None or is_own else str(name).partition(".")[0]

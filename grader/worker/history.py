@@ -1,19 +1,25 @@
 """The statements that have run, and from them what each answer rests on and how else the code might be read."""
 
 import ast
+import builtins
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from types import ModuleType
 from typing import Any
 
-from grader.protocol.messages import MAX_NAMES, MAX_VARIANTS, Context, Variant
+from grader.protocol.messages import MAX_CAUGHT, MAX_NAMES, MAX_PROBLEMS, MAX_VARIANTS, Context, Error, Variant
 from grader.submission.statements import Statement
 from grader.worker.errors import tidy
 from grader.worker.names import changed_names, code_objects, global_names, mentioned_names
 
 _MOST_DEFINITIONS = 3
+_MOST_EXPERIMENTS = MAX_VARIANTS - _MOST_DEFINITIONS - 2
+_OUTSIDE = re.compile(
+    r"""(?<=["'])(?:/[A-Za-z]\w+/|~/|[A-Za-z]:[\\/])[^"'\n]{0,200}|\b(?:environ|getenv|argv)\b|(?<![\w.])input(?=\()"""
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +32,7 @@ class Step:
     # It put data where a function or a module was.
     clobbers: bool = False
     has_failed: bool = False
+    caught: tuple[Error, ...] = ()
 
     @property
     def is_accident(self) -> bool:
@@ -40,6 +47,7 @@ def is_worth_reading(steps: list[Step], forbid: Collection[str]) -> bool:
         step.alters
         or not (step.statement.is_definition or step.statement.is_import or _is_assignment(step.statement))
         or any(word in step.statement.code for word in words)
+        or _OUTSIDE.search(step.statement.code)
         for step in steps
     )
 
@@ -56,9 +64,11 @@ class History:
         self._order = {step: number for number, step in enumerate(self._steps)}
         self._offers, self._answers = offers, answers
         self._touching: defaultdict[str, list[Step]] = defaultdict(list)
+        self._homes: defaultdict[str, set[ModuleType]] = defaultdict(set)
         for step in self._steps:
             for name in step.alters.union(step.statement.binds):
                 self._touching[name].append(step)
+                self._homes[name].add(step.module)
 
     def context(self, name: str, forbid: Collection[str]) -> Context:
         uses, steps = self._reach(name)
@@ -66,26 +76,54 @@ class History:
         variants = [*self._experiments(name, uses, steps), *self._other_definitions(name)]
         first = {variant.omitted: variant for variant in variants[::-1]}
         return Context(
-            tuple(map(tidy, sorted(uses)))[:MAX_NAMES],
+            tuple(step.statement.place for step in self._failures(uses, steps))[:MAX_PROBLEMS],
+            tuple(error for step in steps for error in step.caught if not error.missing_module)[:MAX_CAUGHT],
+            tidy(next((found[0] for step in steps if (found := _OUTSIDE.search(step.statement.code))), "")),
             tuple(module for module in forbid if words.issuperset(module.split("."))),
             tuple(variant for variant in variants if first[variant.omitted] is variant)[:MAX_VARIANTS],
             any(step.alters & uses for step in steps) or any(self._offers.get(used, [])[1:] for used in uses),
         )
 
     def _reach(self, name: str) -> tuple[set[str], list[Step]]:
-        """What an experiment reads is of no concern to the answer."""
+        """What an accident reads is of no concern to the answer."""
         uses, steps = [name], set[Step]()
         for used in uses:
             for step in set(self._touching[used]) - steps:
                 steps.add(step)
-                if step.statement.is_definition or step.statement.is_import or step.has_failed or not step.alters:
+                if not step.is_accident:
                     uses += sorted(self._reads(step).difference(uses))
         return set(uses), sorted(steps, key=self._order.__getitem__)
+
+    def _failures(self, uses: set[str], steps: list[Step]) -> list[Step]:
+        """Also a call such as `fill()`, which may have been about to change the answer's data."""
+        reached = set(steps)
+        code = {
+            name
+            for step in steps
+            if step.statement.is_definition or step.statement.is_import
+            for name in step.statement.binds
+        }
+        data = uses - code - vars(builtins).keys()
+
+        def touches_data(step: Step) -> bool:
+            called = [step]
+            for one in called:
+                names = global_names(one.statement)
+                if not data.isdisjoint(names):
+                    return True
+                others = {other for name in names for other in self._touching[name] if other.statement.is_definition}
+                called += others.difference(called, reached)
+            return False
+
+        failed = [step for step in self._steps if step.has_failed]
+        return [
+            step for step in failed if step in reached or (data and not step.statement.binds and touches_data(step))
+        ]
 
     def _reads(self, step: Step) -> set[str]:
         """An attribute counts if another of the submission's modules has that name."""
         mentioned = mentioned_names(step.statement)
-        foreign = {name for name in mentioned if any(s.module is not step.module for s in self._touching[name])}
+        foreign = {name for name in mentioned if self._homes[name] - {step.module}}
         return foreign | global_names(step.statement)
 
     def _experiments(self, name: str, uses: set[str], steps: list[Step]) -> Iterator[Variant]:
@@ -102,20 +140,23 @@ class History:
             end, names = complete.get(step.module, len(self._steps)), step.alters & uses
             firsts = [self._touching[name][0] for name in names]
             is_late = self._order[step] > end and all(first.alters or self._order[first] < end for first in firsts)
-            return (is_late or step.is_accident) and names.isdisjoint(self._offers)
+            is_revision = step.statement.parameters is not None and any(
+                first.statement.parameters == step.statement.parameters for first in firsts if first is not step
+            )
+            return (is_late or step.is_accident) and names.isdisjoint(self._offers) and not is_revision
 
-        def variants(kind: Any, groups: list[list[Step]]) -> list[Variant]:
-            return [
+        def variants(kind: Any, groups: Iterable[list[Step]]) -> Iterator[Variant]:
+            return (
                 _variant(kind, [s.statement for s in group], {name for s in group for name in s.alters & uses})
                 for group in groups
                 if group
-            ]
+            )
 
         safe = list(filter(is_experiment, altering))
         likely = [safe, [s for s in safe if s.is_accident], [s for s in safe if s.alters & {*s.statement.binds}]]
-        by_name = [[step for step in safe if used in step.alters] for used in sorted(uses)]
-        experiments = variants("experiment", [*likely, *by_name, *(safe[n:] for n in range(1, len(safe)))])
-        yield from list(dict.fromkeys(experiments))[: MAX_VARIANTS - _MOST_DEFINITIONS - 2]
+        by_name = ([step for step in safe if used in step.alters] for used in sorted(uses))
+        experiments = variants("experiment", chain(likely, by_name, (safe[n:] for n in range(1, len(safe)))))
+        yield from [*dict.fromkeys(islice(experiments, 2 * MAX_VARIANTS))][:_MOST_EXPERIMENTS]
         yield from variants("rival", [[step for step in altering if step.alters.isdisjoint(self._offers)], altering])
 
     def _other_definitions(self, name: str) -> Iterator[Variant]:

@@ -8,6 +8,7 @@ import linecache
 import os
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import cache
 from itertools import groupby
 from pathlib import Path
@@ -30,6 +31,7 @@ from grader.protocol.messages import (
 from grader.submission.program import read_program
 from grader.submission.statements import Statement, statements
 from grader.worker.answers import UNBOUND, Answers
+from grader.worker.caught import noting
 from grader.worker.errors import SOURCES, describe_error, is_exhaustion, tidy
 from grader.worker.history import History, Step, is_worth_reading
 from grader.worker.libraries import libraries_for
@@ -173,14 +175,17 @@ class Loader:
         names = [*namespace, *vars(builtins)] if "*" in statement.binds else statement.binds
         taken = [name for name in names if not self._answers.is_stub(module, name)]
         before = {name: old for name in taken if (old := _value(name, namespace)) is not UNBOUND}
-        problem = self._execute(statement, module)
+        caught: list[Error] = []
+        is_try = isinstance(statement.node, ast.Try)
+        with noting(caught, is_try) if is_try or ("pandas" in sys.modules and "]" in statement.code) else nullcontext():
+            problem = self._execute(statement, module)
         self._answers.note(statement, module)
         # An assignment counts even if it changes nothing here, since it would once another is left out.
         sure = () if statement.is_import else set(before).difference(self._graded)
         alters = frozenset(name for name, old in before.items() if name in sure or _value(name, namespace) is not old)
         self._once_code |= {name for name in alters if _is_code(before[name])}
         clobbers = any(name in self._once_code and not _is_code(_value(name, namespace)) for name in alters)
-        self._steps.append(Step(statement, module, alters, clobbers, bool(problem)))
+        self._steps.append(Step(statement, module, alters, clobbers, bool(problem), tuple(caught)))
         if problem:
             line = tidy(linecache.getline(statement.filename, statement.place.line).strip())
             binds = tuple(map(tidy, statement.binds[:MAX_NAMES]))

@@ -28,7 +28,9 @@ def mentioned_names(statement: Statement) -> set[str]:
 @cache
 def global_names(statement: Statement) -> frozenset[str]:
     instructions = (found for code in code_objects(statement) for found in dis.get_instructions(code))
-    return frozenset(found.argval for found in instructions if found.opname in ("LOAD_NAME", "LOAD_GLOBAL"))
+    return frozenset(
+        found.argval for found in instructions if found.opname in ("LOAD_NAME", "LOAD_GLOBAL", "STORE_GLOBAL")
+    )
 
 
 def changed_names(statement: Statement, modules: Collection[str]) -> Iterator[str]:

@@ -16,6 +16,7 @@ from grader.files import STANDARD_LIBRARY
 from grader.submission.program import stem
 from grader.submission.project import distance
 from grader.worker.errors import SOURCES
+from grader.worker.libraries import LIBRARIES
 
 _PACKAGE = "__project__"
 _FILE_NAME = re.compile(r"""["']([^"'\n]{1,200}\.\w{1,8})["']""")
@@ -39,17 +40,18 @@ class OwnFiles:
         return found
 
     def install(self, module: ModuleType, is_notebook: bool) -> None:
-        """A notebook's folder comes after the standard library on the path, and a script's before it."""
+        """A script's folder comes first on the path, any other after the standard library, and those above last."""
         folders = [folder for folder in self._main.parents if folder.is_relative_to(self._root)]
-        libraries = [n for n, entry in enumerate(sys.path) if entry.startswith(STANDARD_LIBRARY)]
-        last = max((n for n in libraries if not sys.path[n].endswith("-packages")), default=-1)
-        place = last + 1 if is_notebook else 0
-        sys.path[place:place] = map(str, folders)
+        is_script = not is_notebook and not (folders[0] / "__init__.py").exists()
+        standard = [n for n, entry in enumerate(sys.path, 1) if _is_standard(entry)]
+        sys.path.insert(0 if is_script else max(standard, default=0), str(folders[0]))
+        sys.path += map(str, folders[1:])
+        # What the grader has imported must not hide the student's module of the same name.
+        kept = {"__main__", "numpy", *LIBRARIES, *(() if is_script else sys.stdlib_module_names)}
         for path in self.helpers:
-            name = path.parent.name if path.name == "__init__.py" else path.stem
-            is_near = (path.parent.parent if path.name == "__init__.py" else path.parent) in folders
-            if is_near and name != "__main__" and not (is_notebook and name in sys.stdlib_module_names):
-                sys.modules.pop(name, None)
+            place = path.parent if path.name == "__init__.py" else path.with_suffix("")
+            if path.suffix == ".py" and place.parent == folders[0] and place.name not in kept:
+                sys.modules.pop(place.name, None)
         sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
         sys.meta_path.append(SimpleNamespace(find_spec=self._find_elsewhere))
         if not is_notebook:
@@ -65,7 +67,7 @@ class OwnFiles:
         for text in set(_FILE_NAME.findall(code)):
             with suppress(OSError, ValueError):
                 path = Path(text.replace("\\\\", "\\"))
-                if not path.exists() and (meant := self._meant(text)):
+                if not (path.is_absolute() or path.exists()) and (meant := self._meant(text)):
                     path.parent.mkdir(parents=True, exist_ok=True)
                     path.symlink_to(meant)
 
@@ -74,8 +76,10 @@ class OwnFiles:
         return {str(path).lower(): path for path in self._root.rglob("*")}
 
     def _meant(self, text: str) -> Path | None:
-        """The path may also start from a folder above the main file's."""
-        tried = [os.path.normpath(folder / text.replace("\\", "/")).lower() for folder in self._main.parents]
+        """The path may start from a folder above the main file's, or go through folders that were not handed in."""
+        steps = text.replace("\\", "/").split("/")
+        ends = ["/".join(steps[n:]) for n in range(max(len(steps) - 1, 1))]
+        tried = [os.path.normpath(folder / end).lower() for end in ends for folder in self._main.parents]
         return next(filter(None, map(self._by_lower_case.get, tried)), None)
 
     def _find_elsewhere(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
@@ -103,6 +107,10 @@ class OwnFiles:
             if file.is_relative_to(self._root):
                 vars(spec.loader)["exec_module"] = lambda module: self._run(file, module)
         return spec
+
+
+def _is_standard(entry: str) -> bool:
+    return entry.startswith(STANDARD_LIBRARY) and not entry.endswith("-packages")
 
 
 def _package(name: str, folder: Path) -> ModuleSpec:

@@ -108,11 +108,14 @@ def _learns_from_its_own_set(eye_predictors, n_left, n_right, height, width):
     row, column = np.indices((height, width)).reshape(2, -1)
     sides = (column < width // 4) * 1.0 - (column >= width - width // 4)
     middle = (sides == 0) * np.sign((height - 1) / 2 - row)
+    chequers = (row + np.minimum(column, width - 1 - column)) % 2 - 0.5
 
     def images(n, telling, faint):
         y, other = np.array([np.arange(n) % 2, np.arange(n) // 2 % 2])[:, random.permutation(n)]
         signs = 0.3 * np.outer(telling, 2 * y - 1) + 0.1 * np.outer(faint, 2 * other - 1)
-        return np.clip(0.5 + signs + random.normal(scale=0.03, size=signs.shape), 0, 1), y
+        # A bright patch is chequered too, for classifiers that look at edges.
+        signs += np.maximum(signs, 0) * chequers[:, None]
+        return np.clip(0.35 + signs + random.normal(scale=0.03, size=signs.shape), 0, 1), y
 
     predictors = eye_predictors(*images(n_left, middle, sides), *images(n_right, sides, middle), height, width)
     tests = {"left eyes": (middle, sides), "right eyes": (sides, middle), "mirrored right eyes": (-sides, middle)}

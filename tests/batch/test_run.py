@@ -203,3 +203,17 @@ def test_a_stopped_batch_leaves_no_process_and_no_partial_file(course, inbox, tm
     assert {path: after[path] for path in before} == before
     if number == signal.SIGINT:
         assert (batch.returncode, after.keys(), list(temporary.iterdir())) == (130, before.keys(), [])
+
+
+def test_a_sheet_may_have_written_parts_only(tmp_path):
+    question = (
+        'from grader import written\n@written(rubric={"All": 1})\ndef proof():\n    "Prove it."\n    return "So."'
+    )
+    files = {
+        "reference/s/sheet.toml": 'title = "S"',
+        "reference/s/q.py": question,
+        "s/ada.py": "# Answer (proof): Thus.",
+    }
+    assert grade("batch", write_files(tmp_path, files) / "s").returncode == 0
+    ada = students(tmp_path / "reports" / "s")["ada"]
+    assert (ada["status"], ada["written"]["proof"]["status"], ada["flags"]) == ("graded", "unmarked", [])

@@ -2,11 +2,12 @@
 
 import json
 import sys
+from importlib.metadata import version
 
 import numpy as np
 import pytest
 
-from tests.support import ANSWERS, cells, code_cell, lost, notebook, text_cell
+from tests.support import ANSWERS, cells, code_cell, lost, module, notebook, text_cell
 
 ANSWER = ANSWERS["error_rate"]
 
@@ -28,7 +29,7 @@ FOREIGN = [
     pytest.param(doing("np.trapz(y)"), "Use `np.trapezoid`", marks=needs_numpy("2.4.0")),
     pytest.param(doing("np.float_(1)"), "Use `np.float64`", marks=needs_numpy("2.0.0")),
     pytest.param(doing("y.ptp()"), "lacks what other versions have", marks=needs_numpy("2.0.0")),
-    pytest.param(doing("float(np.ones((1, 1)))"), "as older versions did", marks=needs_numpy("2.4.0")),
+    pytest.param(doing("float(np.ones((1, 1)))"), "Older versions allowed that", marks=needs_numpy("2.4.0")),
     pytest.param(doing('print(f"{", ".join("ab")}")'), "may need Python 3.12", marks=pytest.mark.skipif(sys.version_info >= (3, 12), reason="it is valid here")),
     (doing("print 'hello'"), "is Python 2"),
     (doing("xrange(3)"), "belongs to Python 2"),
@@ -42,6 +43,13 @@ FOREIGN = [
     (using("import not_installed\nONE = not_installed.one"), "the module `not_installed`"),
     (using("lines = !echo 1\nONE = int(lines[0])"), "shell commands do not run"),
     (using("import os\nONE = os._exit(1)"), "the statement in cell 4, line 3"),
+    (doing("try: open('/no/one.txt')\n    except Exception: return None"), "/no/one.txt"),
+    (using("try: ONE = np.loadtxt('mine.txt')\nexcept OSError: pass"), "mine.txt"),
+    (using("import os\nif os.path.exists('/content/one.txt'): ONE = 1"), "/content/one.txt"),
+    (using("import sys\nONE = int(sys.argv[1])"), "`argv`"),
+    (using("def set_up():\n    global ONE\n    ONE = np.loadtxt('one.txt')\nset_up()"), "one.txt"),
+    (f"C = {{}}\nC['one'] = np.loadtxt('one.txt')\n{ANSWER} * C['one']", "one.txt"),
+    (f"T = []\ndef fill():\n    __import__('os')._exit(1)\n    T.append(1)\nfill()\n{ANSWER} * T[0]", "the statement in cell 4, line 5"),
     (f"%store -r ONE\n{ANSWER} * ONE", "`%store -r`"),
     (f"%%cython\n{ANSWER}", "`%%cython`"),
     (ANSWER.replace("error_rate", "errorRate"), "There is `errorRate`"),
@@ -64,6 +72,9 @@ OWN = [
     doing("X @ X"),
     doing("print(undefined)"),
     doing("if y"),
+    doing("if len(y):\n\tpass"),
+    doing("try: {}[1]\n    except KeyError: return None"),
+    f"T = [2]\n{ANSWER} * T[0]\nprint(error_rate(np.loadtxt('mine.txt'), 1, 1))",
     doing("fit(X, y, penalty=1)"),
     ANSWER + " * 2\nimport not_installed\ndata = np.loadtxt('C:/me.txt')",
     "def error_rate(predict, X, y):\n    raise NotImplementedError",
@@ -74,6 +85,44 @@ OWN = [
 def test_the_students_own_mistake_is_final(mark, answer):
     result = mark(notebook(*cells(error_rate=answer)))
     assert (lost(result).keys(), result.flags) == ({"error_rate"}, ())
+
+
+@pytest.mark.skipif(int(version("pandas").split(".")[0]) < 3, reason="this pandas still allows it")
+@pytest.mark.parametrize(
+    "lines", ["t['a'][0] = 1\nONE = t['a'][0]", "ONE = t.mean()[0] + 1", "t['a'].values[0] = 1\nONE = t['a'][0]"]
+)
+def test_what_pandas_once_allowed_is_flagged(mark, patient, lines):
+    answer = "import pandas as pd\n" + using(f"t = pd.DataFrame({{'a': [0]}})\n{lines}")
+    assert "pandas before 3" in mark(notebook(*cells(error_rate=answer)), marker=patient).flags[0]
+
+
+WRONG = module(*cells(error_rate=f"{ANSWER} * ONE"))
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"a.py": "def fit(X, y, lam):\n    raise NotImplementedError", "a.html": "<html>"}, "No exercise is started"),
+        (
+            {"a.py": WRONG.replace("* ONE", "* one()"), "b.py": "def one():\n    return 1"},
+            "b.py defines but a.py does not import",
+        ),
+        (
+            {"a.py": f"from h import ONE\n{WRONG}", "h.py": "ONE = 2", "h (1).py": "ONE = 1"},
+            "h (1).py may be a later version",
+        ),
+        (
+            {"a.py": f"ONE = int(open('data/numbers.txt').read(1))\n{WRONG}", "data/numbers.txt": "2"},
+            "own copy of data/numbers.txt",
+        ),
+        (
+            {"a.py": f"ONE = 2\n{WRONG}", "old/a.py": module(*cells(error_rate=doing("xrange(1)")))},
+            "old/a.py has another answer",
+        ),
+    ],
+)
+def test_a_loss_that_may_come_of_how_the_files_were_sent_is_flagged(mark, default, files, words):
+    assert [words in flag for flag in mark(files, marker=default).flags] == [True]
 
 
 def test_a_wrong_value_from_a_notebook_of_python_2_is_flagged(mark, default):

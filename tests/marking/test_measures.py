@@ -3,7 +3,9 @@
 import sys
 from dataclasses import replace
 
+import numpy as np
 import pytest
+from msgspec import structs
 
 from grader.course import find_course
 from grader.handout.self_check import rehearse
@@ -12,13 +14,15 @@ from grader.marking.confined import confined_marker
 from grader.sandbox.canary import tiers
 from grader.sheet.loading import load_reference
 from grader.submission.work import find_work
+from grader.values.compare import Tolerance, difference
+from grader.values.plain import plain
 from tests.support import write_files
 
 SHEET = """
 import random
 import numpy as np
 import pandas as pd
-from grader import Case, answer, exercise, within_memory
+from grader import Case, Group, answer, exercise, within_memory
 
 def vectors(rng):
     for n in (5, 30, 200):
@@ -37,6 +41,16 @@ def total(x):
 def distinct(x):
     "The set of values."
     return set(x.tolist())
+
+@exercise(points=1, cases=vectors)
+def pairs(x):
+    "A set of sets."
+    return {frozenset({int(x[0]), 20}), frozenset({18, 19})}
+
+@exercise(points=1, cases=vectors, groups=[Group("long", 1, lambda rng: [Case("long", x=rng.normal(size=300))])])
+def double(x):
+    "Twice it."
+    return 2 * x
 
 @exercise(points=1, cases=vectors)
 def ranking(x):
@@ -168,11 +182,34 @@ def test_the_work_of_calling_back_is_not_the_students_time(marker):
         ("distinct", "frozenset(x * 1.0)", True),
         ("distinct", "sorted(x)", False),
         ("distinct", "np.unique(x)[1:]", False),
+        ("pairs", "[[19, 18], [20, x[0]]]", True),
+        ("pairs", "[[19, 20], [18, x[0]]]", False),
         ("ranking", "set(range(len(x)))", False),
     ],
 )
 def test_a_set_has_no_order_and_a_list_has(marker, name, value, is_right):
     assert marked(marker, f"def {name}(x):\n    return {value}").marks[name].score == is_right
+
+
+def test_an_error_on_a_marked_case_is_named_to_the_ta_only(marker):
+    known = marker.key.checks["double"][1].cases[0].inputs["x"][0]
+    result = marked(
+        marker,
+        f"def double(x):\n    if len(x) < 300: return 0 * x\n    return 2 * x if x[0] == {known} else open(str(x[0]))",
+    )
+    secret = str(marker.key.checks["double"][1].cases[1].inputs["x"][0])
+    found = result.marks["double"]
+    assert (secret in result.flags[0], secret in repr(structs.replace(found, doubt=""))) == (True, False)
+
+
+def test_a_forbidden_module_that_a_library_uses_is_flagged(marker):
+    result = marked(marker, "def middle(x):\n    return __import__('statis' + 'tics').median(x)")
+    assert (result.marks["middle"].status, "does not name it" in result.flags[0]) == ("forbidden", True)
+
+
+def test_a_set_meets_a_list_that_an_older_handout_sorted_as_text():
+    for numbers in ([10, 2, 3], np.array(sorted(range(100), key=repr))):
+        assert difference(plain(set(numbers)), numbers, Tolerance()) is None
 
 
 def test_a_reference_that_draws_is_seeded_like_its_copy_and_another_draw_is_flagged(marker):

@@ -44,6 +44,8 @@ def hedges(first, second):
 def secret_hedges(first, second):
     """The same definition, with two values of what it reads."""
     read = "def smooth_penalty():\n    return CHOICE"
+    loops = [f"for CHOICE in [{value}]:\n    pass" for value in (first, second, "'neither'")]
+    yield {"a.ipynb": notebook("CHOICE = 'neither'", *loops, "smooth_penalty = CHOICE")}
     yield {"a.ipynb": notebook(f"CHOICE = {first}", read, f"CHOICE = {second}")}
     yield {"a.ipynb": notebook(f"CHOICE = {first}", read, f"for CHOICE in [{second}]:\n    pass")}
     yield {"a.ipynb": notebook(f"CHOICE = {first}", read, f"run = exec\nrun('CHOICE = ' + repr({second!r}))")}

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import pytest
 
+from grader.sandbox.runner import Runner
 from grader.submission.work import find_work
-from tests.support import ANSWERS, FULL_MARKS, as_bytes, cells, lost, module, notebook, text_cell, total
+from tests.projects import as_colab
+from tests.support import ANSWERS, FULL_MARKS, as_bytes, cells, code_cell, lost, module, notebook, text_cell, total
 
 DUAL, FIT = ANSWERS["ridge_dual"], ANSWERS["fit"]
 WRONG_DUAL = "def ridge_dual(X, y, lam):\n    return X @ y"
@@ -32,6 +34,14 @@ PROJECTS = {
     "a helper that a notebook sets up": {"h.py": module(NUMPY, "ONE = 0", dual_with("ONE"), FIT), "a.ipynb": notebook("import h\nh.ONE = 1\nfrom h import *", REST)},
     "a constant in the main block": {"a.py": module(*cells(ridge_dual=dual_with("ONE")), "if __name__ == '__main__':\n    ONE = 1")},
     "a name given in another file": {"a.py": module(*cells(error_rate=None)), "b.py": ANSWERS["error_rate"].replace("error_rate", "rate") + "\nerror_rate = rate"},
+    "notes named like a library": {"w/a.ipynb": notebook(*cells()), "w/numpy.ipynb": notebook("x = 1"), "numpy.py": "x = 1"},
+    "a package with a module named like Python's": {"p/__init__.py": "", "p/math.py": "x = 1", "p/a.py": module("from math import cos", *cells(ridge_dual=dual_with("cos(0)")))},
+    "a constant that main() sets": {"a.py": module(*cells(ridge_dual=dual_with("ONE")), "def main():\n    global ONE\n    ONE = 1\nif __name__ == '__main__':\n    main()")},
+    "a path through a folder that stayed at home": {"a.py": module(*cells(ridge_dual=dual_with("np.loadtxt('../data/numbers.txt')[0] * np.loadtxt('toy/data/numbers.txt')[0]")))},
+    "other work that shares a name": {"a.py": WHOLE, "week1.py": "def fit(X, y, lam):\n    return 0\ndef f(): 1\ndef g(): 1", "b.py": "def error_rate(y):\n    return 1"},
+    "a runner that cannot import": {"a.py": WHOLE, "run.py": "from gone import model\nfit = model.train()"},
+    "thousands of statements": {"a.py": module("T = [1]", *cells(ridge_dual=dual_with("T[0]")), *["T.append(2)"] * 3000)},
+    "an export with spaces at its lines' ends": {"a.py": as_colab(cells()).replace("\n", " \n")},
     "a draft, then %run": {"a.ipynb": notebook(*cells(ridge_dual=WRONG_DUAL), "%run core.py"), "core.py": module(NUMPY, DUAL)},
     "a draft, then an import": {"a.ipynb": notebook(*cells(ridge_dual=WRONG_DUAL), "from core import ridge_dual"), "core.py": module(NUMPY, DUAL)},
     "an old version below assert False": {"a.ipynb": notebook(*cells(ridge_dual=f"{DUAL}\nassert False\n{WRONG_DUAL}"))},
@@ -81,15 +91,19 @@ def test_an_experiment_hides_neither_a_bug_nor_follow_through(mark, default):
 @pytest.mark.parametrize(
     ("sources", "rival"),
     [
-        (["ONE = 1", "ONE = 2", *cells(ridge_dual=dual_with("ONE"))], "without cell 2, line 1"),
-        ([*cells(), WRONG_DUAL], "without cell 7, line 1"),
+        (["ONE = 1", "ONE = 2", *cells(ridge_dual=dual_with("ONE"))], "without cell 2, line 1 (ONE = 2)"),
+        (
+            ["def k():\n    return 1", *cells(ridge_dual=dual_with("k()")), "def k():\n    return 2"],
+            "without cell 8, line 1 (def k():)",
+        ),
+        ([*cells(), WRONG_DUAL], "without cell 7, line 1 (def ridge_dual(X, y, lam):)"),
     ],
 )
 def test_what_may_have_been_meant_counts_and_is_flagged(mark, default, sources, rival):
     result = mark(notebook(*sources), marker=default)
     assert lost(result) == {"ridge_dual": "wrong"}
     assert result.flags == (
-        f"There are two readings of `ridge_dual`. work.ipynb earns 0 points, and counts for now. work.ipynb {rival} would earn 2.",
+        f"There are two readings of `ridge_dual` (0 or 2 points): work.ipynb, which counts for now, or work.ipynb {rival}.",
     )
 
 
@@ -102,6 +116,50 @@ def test_the_likelier_copy_counts_until_a_ta_switches(default, old):
     for choice, points in [(old, FULL_MARKS), ("toy.py", FULL_MARKS - 2)]:
         chosen = default.mark(replace(work, choices={"ridge_dual": choice}))
         assert (total(chosen), chosen.flags) == (points, ())
+
+
+def renamed(definition):
+    return definition.replace("def ridge_dual", "def mine")
+
+
+@pytest.mark.parametrize(
+    ("files", "status"),
+    [
+        ({"toy.py": module(*cells(ridge_dual=renamed(DUAL) + "\nridge_dual = mine"))}, "passed"),
+        (
+            {
+                "toy.py": module(*cells(ridge_dual="from lib import mine as ridge_dual")),
+                "lib.py": module(NUMPY, renamed(DUAL)),
+            },
+            "passed",
+        ),
+        ({"toy.py": module(*cells(ridge_dual="if True:\n    " + DUAL.replace("\n", "\n    ")))}, "passed"),
+        ({"toy.py": module(*cells(ridge_dual=renamed(WRONG_DUAL) + "\nx, ridge_dual = 1, mine"))}, "wrong"),
+    ],
+)
+def test_an_answer_that_is_bound_in_another_way_is_one_of_the_readings(mark, default, files, status):
+    old = module(NUMPY, WRONG_DUAL if status == "passed" else DUAL)
+    result = mark(files | {"old/toy.py": old}, marker=default)
+    assert (result.marks["ridge_dual"].status, "two readings of `ridge_dual`" in result.flags[0]) == (status, True)
+
+
+def test_readings_are_compared_after_follow_through(mark, default):
+    files = {"a.py": module(NUMPY, WRONG_DUAL, FIT.replace("** 2", "** 4")), "old/a.py": module(NUMPY, WRONG_DUAL, FIT)}
+    assert "two readings of `fit` (0 or 2 points)" in mark(files, marker=default).flags[0]
+
+
+def test_the_order_in_which_cells_were_run_is_a_reading(mark, default):
+    sources = {1: "choice = 'lasso'", 3: "smooth_penalty = choice", 2: "choice = 'ridge'"}
+    result = mark(notebook(*(code_cell(source, execution_count=n) for n, source in sources.items())), marker=default)
+    assert (total(result), "as it was last run, which counts for now" in result.flags[0]) == (1, True)
+
+
+def test_an_endless_answer_is_not_tried_in_every_reading(mark, default, monkeypatch):
+    loads, load = [], Runner.load
+    monkeypatch.setattr(Runner, "load", lambda runner: loads.append(runner) or load(runner))
+    endless = "import time\nA = 1\ndef error_rate(*inputs):\n    while A and time.process_time() < 20: pass"
+    result = mark(notebook(endless, *(f"A = {n}" for n in range(2, 10))), marker=default)
+    assert (result.marks["error_rate"].status, len(loads)) == ("timeout", 2)
 
 
 def test_a_copy_does_not_stand_in_unseen_for_a_broken_answer(mark, default):

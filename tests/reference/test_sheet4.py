@@ -370,10 +370,19 @@ def test_flipping_the_wrong_way_is_named():
         judge("domain_adaptation", flips_columns)
 
 
+def on_edges(X, y, lam):
+    def edges(X):
+        return np.abs(np.diff(X.reshape(10, 14, -1), axis=0)).reshape(-1, X.shape[1])
+
+    predict = sheet.train_classifier(edges(X), y, lam)
+    return lambda X_new: predict(edges(X_new))
+
+
 @pytest.mark.parametrize(
     ("train", "lambdas"),
     [
         (sheet.train_classifier, [0.001, 1000]),
+        (on_edges, [1]),
         (training(KNeighborsClassifier), [1]),
         (training(lambda lam: NearestCentroid()), [1]),
         (training(lambda lam: GaussianNB()), [1]),
