@@ -71,7 +71,7 @@ def readme(sheet: Sheet, wheel: str) -> str:
     more = "".join(f"{providers.get(name, [name])[0]} " for name in others)
     return f"""# {sheet.title}
 
-Work in `{sheet.name}.ipynb` or in `{sheet.name}.py`. They hold the same sheet. Answer each exercise in one place only.
+Work in **one** of `{sheet.name}.ipynb` and `{sheet.name}.py`. They hold the same sheet.
 
 ## Set up
 
