@@ -53,10 +53,15 @@ class Work:
         return bool(self.defined.get(program.name, {}).get(exercise))
 
     def is_other_work(self, program: Program, home: Program) -> bool:
-        """Most of its functions are neither the sheet's nor `home`'s, so it only happens to share a name."""
+        """It only happens to share a name with `home`, as another week's assignment does.
+
+        Either most of its functions are neither the sheet's nor `home`'s, or it is a notebook, and so stands alone,
+        that has only a small part of `home`'s answers.
+        """
         theirs, ours = ({*_FUNCTION.findall(one.code)} for one in (program, home))
-        shared = theirs & {*ours, *self.defined.get(program.name, ())}
-        return len(theirs) >= 3 * max(len(shared), 1)
+        some, whole = ({*self.defined.get(one.name, ())} for one in (program, home))
+        is_small_part = some < whole and 2 * len(some) <= len(whole) and not self.loads(program, home)
+        return len(theirs) >= 3 * max(len(theirs & (ours | some)), 1) or (program.is_notebook and is_small_part)
 
     def loads(self, program: Program, other: Program) -> bool:
         return other.name in self.imports.get(program.name, ())

@@ -18,7 +18,8 @@ from grader.worker.names import changed_names, code_objects, global_names, menti
 _MOST_DEFINITIONS = 3
 _MOST_EXPERIMENTS = MAX_VARIANTS - _MOST_DEFINITIONS - 2
 _OUTSIDE = re.compile(
-    r"""(?<=["'])(?:/[A-Za-z]\w+/|~/|[A-Za-z]:[\\/])[^"'\n]{0,200}|\b(?:environ|getenv|argv)\b|(?<![\w.])input(?=\()"""
+    r"""(?<=["'])(?:/[A-Za-z]\w+/|~/|[A-Za-z]:[\\/])[^"'\n]{0,200}"""
+    r"|\b(?:environ|getenv)(?= ?[.[(])|\bsys\.argv\b|\bargv(?=\[)|(?<![\w.])input(?=\()"
 )
 
 

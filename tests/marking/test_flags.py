@@ -46,7 +46,7 @@ FOREIGN = [
     (doing("try: open('/no/one.txt')\n    except Exception: return None"), "/no/one.txt"),
     (using("try: ONE = np.loadtxt('mine.txt')\nexcept OSError: pass"), "mine.txt"),
     (using("import os\nif os.path.exists('/content/one.txt'): ONE = 1"), "/content/one.txt"),
-    (using("import sys\nONE = int(sys.argv[1])"), "`argv`"),
+    (using("import sys\nONE = int(sys.argv[1])"), "`sys.argv`"),
     (using("def set_up():\n    global ONE\n    ONE = np.loadtxt('one.txt')\nset_up()"), "one.txt"),
     (f"C = {{}}\nC['one'] = np.loadtxt('one.txt')\n{ANSWER} * C['one']", "one.txt"),
     (f"T = []\ndef fill():\n    __import__('os')._exit(1)\n    T.append(1)\nfill()\n{ANSWER} * T[0]", "the statement in cell 4, line 5"),
@@ -66,6 +66,7 @@ def test_a_loss_that_may_not_be_the_students_doing_is_named_and_flagged(mark, de
 
 
 OWN = [
+    "def error_rate(predict, X, y, *argv):\n    'No argv or environ is used.'\n    return 7",
     doing("np.linalg.inverse(X)"),
     doing("y.length"),
     doing("[].push(1)"),

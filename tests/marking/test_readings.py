@@ -39,6 +39,7 @@ PROJECTS = {
     "a constant that main() sets": {"a.py": module(*cells(ridge_dual=dual_with("ONE")), "def main():\n    global ONE\n    ONE = 1\nif __name__ == '__main__':\n    main()")},
     "a path through a folder that stayed at home": {"a.py": module(*cells(ridge_dual=dual_with("np.loadtxt('../data/numbers.txt')[0] * np.loadtxt('toy/data/numbers.txt')[0]")))},
     "other work that shares a name": {"a.py": WHOLE, "week1.py": "def fit(X, y, lam):\n    return 0\ndef f(): 1\ndef g(): 1", "b.py": "def error_rate(y):\n    return 1"},
+    "another week's notebook": {"week3.ipynb": notebook(*cells()), "week4.ipynb": notebook(WRONG_DUAL, FIT)},
     "a runner that cannot import": {"a.py": WHOLE, "run.py": "from gone import model\nfit = model.train()"},
     "thousands of statements": {"a.py": module("T = [1]", *cells(ridge_dual=dual_with("T[0]")), *["T.append(2)"] * 3000)},
     "an export with spaces at its lines' ends": {"a.py": as_colab(cells()).replace("\n", " \n")},
@@ -116,6 +117,20 @@ def test_the_likelier_copy_counts_until_a_ta_switches(default, old):
     for choice, points in [(old, FULL_MARKS), ("toy.py", FULL_MARKS - 2)]:
         chosen = default.mark(replace(work, choices={"ridge_dual": choice}))
         assert (total(chosen), chosen.flags) == (points, ())
+
+
+@pytest.mark.parametrize(
+    ("main", "other"),
+    [
+        (cells(ridge_dual=WRONG_DUAL), [NUMPY, DUAL]),
+        (cells(), ["%run main.ipynb", WRONG_DUAL]),
+        (cells(error_rate=None), [WRONG_DUAL, ANSWERS["error_rate"]]),
+    ],
+    ids=["earns more", "builds on it", "answers something else"],
+)
+def test_a_short_notebook_is_a_reading_if_it_may_be_part_of_the_work(mark, default, main, other):
+    result = mark({"main.ipynb": notebook(*main), "more.ipynb": notebook(*other)}, marker=default)
+    assert ["two readings of `ridge_dual`" in flag for flag in result.flags] == [True]
 
 
 def renamed(definition):
