@@ -1,10 +1,8 @@
 """Marks submissions against a key. The batch and the self-check differ only in the key and the plan."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 from msgspec import structs
 
@@ -17,7 +15,7 @@ from grader.marking.readings import Candidate, Reading, Tried, candidates, choos
 from grader.marking.repairs import find_repair
 from grader.marking.scoring import Setting, followed, missing, score, with_caught
 from grader.marking.trial import Trial, caught_errors, run
-from grader.protocol.messages import Load, Loaded, Place
+from grader.protocol.messages import Context, Load, Loaded, Place
 from grader.result import Mark, Result
 from grader.sandbox.launch import Launcher, can_fork
 from grader.sandbox.runner import Runner
@@ -27,8 +25,6 @@ from grader.submission.work import Work
 from grader.submission.written import find_written, written_in
 from grader.text import printable
 from grader.worker.plan import Plan
-
-_CATCHES = re.compile(r"^[ \t]*+(?:except\b|with .*suppress)", re.MULTILINE)
 
 
 def make_plan(key: Key, launcher: Launcher, readable: tuple[str, ...]) -> Plan:
@@ -201,26 +197,19 @@ class _Marking:
         return best if mark is best.mark else replace(best, mark=mark)
 
     def _explained(self, kept: Tried) -> Mark:
-        mark, runner = kept.mark, kept.runner
+        mark, runner, sheet = kept.mark, kept.runner, self.marker.key.sheet
         if not (runner and kept.trials) or mark.status in ("passed", "forbidden"):
             return mark
         trial = next(trial for trial in kept.trials if trial.failures)
+        may_hide_errors = "pandas" in sheet.packages or runner.loaded.contexts.get(kept.name, Context()).catches
+        is_explained = mark.doubt or mark.missing_package or mark.status == "timeout"
         with suppress(Unreadable):
             self.use(runner)
-            if (
-                mark.fails_in_public
-                and not (mark.doubt or mark.missing_package or mark.status == "timeout")
-                and self._may_hide_errors
-            ):
-                mark = with_caught(mark, caught_errors(trial, runner, self.marker.key.sheet.limits), runner.loaded)
+            if mark.fails_in_public and may_hide_errors and not is_explained:
+                mark = with_caught(mark, caught_errors(trial, runner, sheet.limits), runner.loaded)
             if not mark.diagnosis and (hint := self._diagnose(trial, runner)):
                 mark = structs.replace(mark, diagnosis=printable(hint))
         return mark
-
-    @cached_property
-    def _may_hide_errors(self) -> bool:
-        code = [program.code for program in self.work.programs]
-        return "pandas" in self.marker.key.sheet.packages or any(map(_CATCHES.search, code))
 
     def _diagnose(self, trial: Trial, runner: Runner) -> str | None:
         # The points are settled by now. Inputs that a guess at the cause cannot compute with must not undo that.

@@ -95,6 +95,8 @@ class Context(Struct, frozen=True):
     variants: Annotated[tuple[Variant, ...], Meta(max_length=MAX_VARIANTS)] = ()
     # A name that the answer uses is set more than once, so it matters which statements count.
     is_ambiguous: bool = False
+    # Their code can catch an error.
+    catches: bool = False
 
 
 class Message(Struct, frozen=True, tag=True, array_like=True):

@@ -17,6 +17,8 @@ from grader.worker.names import changed_names, code_objects, global_names, menti
 
 _MOST_DEFINITIONS = 3
 _MOST_EXPERIMENTS = MAX_VARIANTS - _MOST_DEFINITIONS - 2
+# A function may also import a helper that has not been seen yet.
+_CATCHES = re.compile(r"^[ \t]*+(?:except\b|with .*suppress)|^[ \t]++(?:from \S+ )?import ", re.MULTILINE)
 _OUTSIDE = re.compile(
     r"""(?<=["'])(?:/[A-Za-z]\w+/|~/|[A-Za-z]:[\\/])[^"'\n]{0,200}"""
     r"|\b(?:environ|getenv)(?= ?[.[(])|\bsys\.argv\b|\bargv(?=\[)|(?<![\w.])input(?=\()"
@@ -49,6 +51,7 @@ def is_worth_reading(steps: list[Step], forbid: Collection[str]) -> bool:
         or not (step.statement.is_definition or step.statement.is_import or _is_assignment(step.statement))
         or any(word in step.statement.code for word in words)
         or _OUTSIDE.search(step.statement.code)
+        or _CATCHES.search(step.statement.code)
         for step in steps
     )
 
@@ -83,6 +86,7 @@ class History:
             tuple(module for module in forbid if words.issuperset(module.split("."))),
             tuple(variant for variant in variants if first[variant.omitted] is variant)[:MAX_VARIANTS],
             any(step.alters & uses for step in steps) or any(self._offers.get(used, [])[1:] for used in uses),
+            any(_CATCHES.search(step.statement.code) for step in steps),
         )
 
     def _reach(self, name: str) -> tuple[set[str], list[Step]]:

@@ -65,6 +65,15 @@ def test_a_loss_that_may_not_be_the_students_doing_is_named_and_flagged(mark, de
     assert [words in flag for flag in result.flags] == [True], result.flags
 
 
+@pytest.mark.parametrize(
+    "start", ["from h import one\ndef error_rate(*a):", "def error_rate(*a):\n    from h import one"]
+)
+def test_an_error_that_a_helper_hides_is_flagged(mark, default, start):
+    helper = "def one():\n    try:\n        return open('/no/one.txt')\n    except OSError:\n        return 7"
+    result = mark({"a.py": module(*cells(error_rate=f"{start}\n    return one()")), "h.py": helper}, marker=default)
+    assert ["/no/one.txt" in flag for flag in result.flags] == [True]
+
+
 OWN = [
     "def error_rate(predict, X, y, *argv):\n    'No argv or environ is used.'\n    return 7",
     doing("np.linalg.inverse(X)"),
