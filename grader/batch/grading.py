@@ -20,7 +20,7 @@ from grader.marks.decisions import Alias, ChosenReading, Decision, Decisions
 from grader.refusal import Refusal
 from grader.result import DIED, Result
 from grader.sandbox.parallel import spread
-from grader.sheet.loading import blame_author
+from grader.sheet.loading import blame_author, reads_other_files
 from grader.submission.program import Unreadable
 from grader.submission.work import Work, find_work
 from grader.text import printable
@@ -95,7 +95,8 @@ class Grading:
                     work = find_work(submission.read(), self.marker.key.sheet)
                 except Unreadable as error:
                     return Result("unreadable", printable(str(error)))
-                return self.marker.mark(replace(work, aliases=aliases, choices=choices))
+                result = self.marker.mark(replace(work, aliases=aliases, choices=choices))
+            return structs.replace(result, is_repeatable=False) if reads_other_files(self.sheet_folder) else result
         except Refusal as fault:
             check_room(fault)
             return Result("grader_error", printable(str(fault)))

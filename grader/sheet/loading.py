@@ -18,6 +18,7 @@ from types import ModuleType
 from grader.machine import check_room
 from grader.refusal import Refusal
 from grader.sheet.authoring import LOADING, Draft
+from grader.sheet.opened import opened_by
 from grader.sheet.outline import Question, Sheet
 from grader.sheet.reference import Reference
 from grader.sheet.settings import SheetSettings, read_settings
@@ -33,6 +34,7 @@ def load_reference(folder: Path) -> Reference:
             raise Refusal(f"{folder / 'sheet.toml'}: list {name!r} by the name that it is imported as, like sklearn.")
     if re.search("[\b\t\f\r]", settings.introduction):
         raise Refusal(f"{folder / 'sheet.toml'}: a backslash in `introduction` is lost. Put it between ''' quotes.")
+    opened_by(folder)
     draft = Draft()
     token = LOADING.set(draft)
     try:
@@ -70,6 +72,12 @@ def sheet_files(folder: Path) -> list[Path]:
         if path.name not in ("sheet.toml", "course.toml", "snapshot.json")
         and not any(part.startswith((".", "__pycache__")) for part in path.relative_to(folder.parent).parts)
     )
+
+
+def reads_other_files(folder: Path) -> bool:
+    """Whether the sheet's code has opened anything but `sheet_files` and the installed libraries."""
+    opened = [path for path in opened_by(folder) if "-packages" not in str(path)]
+    return bool(opened) and not {*opened} <= {path.resolve() for path in sheet_files(folder)}
 
 
 def import_folder(folder: Path) -> dict[str, ModuleType]:

@@ -88,7 +88,7 @@ def test_a_time_out_is_final_only_if_a_run_on_its_own_repeats_it(course, tmp_pat
     assert (ben["exercises"]["error_rate"]["status"], ben["flags"]) == ("timeout", [])
 
 
-@pytest.mark.parametrize("place", ["toy/bound.txt", "shared/bound.txt"])
+@pytest.mark.parametrize("place", ["toy/bound.txt", "shared/bound.txt", "../private/bound.txt"])
 def test_a_change_to_a_private_file_is_marked_again(course, place):
     question = f'''"""More"""
 from pathlib import Path
