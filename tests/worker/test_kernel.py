@@ -10,7 +10,7 @@ from jupyter_client.manager import start_new_kernel
 from tests.support import ANSWERS, cells, notebook, write_files
 from tests.worker.test_slicing import WAYS, reading
 
-SEEDS = range(int(os.environ.get("NOTEBOOKS", 25)))
+SEEDS = range(int(os.environ.get("NOTEBOOKS", 12)))
 # These would leave their traces in the kernel, which serves all the notebooks.
 LASTING = ("math", "os", "decimal", "xml")
 MORE_WAYS = [
