@@ -99,11 +99,12 @@ def test_two_tabs_do_not_overwrite_each_other_and_a_changed_answer_is_flagged(co
     one, other = tab(answer(server, "ada")), tab(answer(server, "ada"))
     press(one, "1")
     press(other, "cMy words\n2j")
-    assert ("changed elsewhere" in (alert := other.locator("#alert").text_content()), "My words" in alert) == (
-        True,
-        True,
-    )
+    press(other, "2j")
+    assert re.search("changed elsewhere.*\nYou had written: My", other.locator("#alert").text_content())
     assert (other.url, other.locator("#score").text_content()) == (one.url, "2")
+    other.locator("#alert").click()
+    press(other, "j")
+    assert other.url != one.url
 
     other.goto(answer(server, "ben"))
     press(other, "12")

@@ -14,6 +14,8 @@ let isUnsaved = false;
 let timer;
 // Between a key that will move into a field and that move, further keys are the field's text.
 let typedAhead = null;
+// After a conflict, further keys were meant for the page as it was, and would wipe the message unread.
+let areKeysOff = false;
 
 /** A failure drops the steps behind it, which were meant for a page that the TA has not been shown. */
 function enqueue(step) {
@@ -70,8 +72,10 @@ async function submit(form) {
   } catch (error) {
     if (error.status !== 409) throw error;
     const words = form.elements.comment?.value || form.elements.reason?.value;
+    areKeysOff = true;
     await show(location.href);
-    throw new Error(`${error.message} The page now shows what is saved.${words ? `\nYou had written: ${words}` : ""}`);
+    const advice = "The page now shows what is saved. Keys are off until you click on it.";
+    throw new Error(`${error.message} ${advice}${words ? `\nYou had written: ${words}` : ""}`);
   }
 }
 
@@ -136,7 +140,7 @@ const withKey = (key) => [...document.querySelectorAll("[data-key]")].find((cont
 
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (areKeysOff || event.ctrlKey || event.metaKey || event.altKey) return;
   if (target.matches(TYPING)) {
     if (target.closest("#mark") && (key === "Escape" || (key === "Enter" && target.name === "score"))) {
       event.preventDefault();
@@ -195,6 +199,7 @@ document.addEventListener("input", ({ target }) => {
   timer = setTimeout(() => enqueue(saveMark), TYPING_PAUSE);
 });
 
+document.addEventListener("click", () => (areKeysOff = false));
 document.addEventListener("submit", (event) => event.preventDefault());
 addEventListener("popstate", () => enqueue(() => saveMark().then(() => show(location.href))));
 addEventListener("beforeunload", (event) => (isUnsaved || waiting) && event.preventDefault());
