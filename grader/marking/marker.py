@@ -26,6 +26,9 @@ from grader.submission.written import find_written, written_in
 from grader.text import printable
 from grader.worker.plan import Plan
 
+# The points are settled before a cause is sought. Inputs that a guess cannot compute with must not undo that.
+_FAILED_GUESS = (ArithmeticError, LookupError, TypeError, ValueError)
+
 
 def make_plan(key: Key, launcher: Launcher, readable: tuple[str, ...]) -> Plan:
     """Lays out the sheet's public data. The plan has no confinement until a tier is chosen for it."""
@@ -206,20 +209,28 @@ class _Marking:
         with suppress(Unreadable):
             self.use(runner)
             if mark.fails_in_public and may_hide_errors and not is_explained:
-                mark = with_caught(mark, caught_errors(trial, runner, sheet.limits), runner.loaded)
+                caught = caught_errors(trial, runner, sheet.limits)
+                # If one edit makes it right without the file, then its own way to do without that file is sound.
+                if caught and all(error.is_external for error in caught) and (repair := self._repair(trial, runner)):
+                    return structs.replace(mark, diagnosis=printable(repair))
+                mark = with_caught(mark, caught, runner.loaded)
             if not mark.diagnosis and (hint := self._diagnose(trial, runner)):
                 mark = structs.replace(mark, diagnosis=printable(hint))
         return mark
 
     def _diagnose(self, trial: Trial, runner: Runner) -> str | None:
-        # The points are settled by now. Inputs that a guess at the cause cannot compute with must not undo that.
-        with suppress(ArithmeticError, LookupError, TypeError, ValueError):
+        with suppress(*_FAILED_GUESS):
             return (
                 from_signature(trial.exercise, runner.loaded.definitions[trial.exercise.name])
                 or from_values(trial)
-                or find_repair(trial, runner, self.marker.key.sheet.limits)
+                or self._repair(trial, runner)
                 or from_kinds(trial)
             )
+        return None
+
+    def _repair(self, trial: Trial, runner: Runner) -> str | None:
+        with suppress(*_FAILED_GUESS):
+            return find_repair(trial, runner, self.marker.key.sheet.limits)
         return None
 
 

@@ -74,6 +74,13 @@ def test_an_error_that_a_helper_hides_is_flagged(mark, default, start):
     assert ["/no/one.txt" in flag for flag in result.flags] == [True]
 
 
+def test_a_slip_beside_a_sound_way_to_do_without_a_file_is_named_and_not_flagged(mark, default):
+    helper = "def size(X):\n    try:\n        return int(open('size.txt').read())\n    except OSError:\n        return X.shape[1]"
+    answer = ANSWERS["ridge_dual"].replace("X.shape[1]", "size(X)").replace("+ lam", "- lam")
+    result = mark(module(helper, *cells(ridge_dual=answer)), marker=default)
+    assert (result.flags, "in place of" in result.marks["ridge_dual"].diagnosis) == ((), True)
+
+
 OWN = [
     "def error_rate(predict, X, y, *argv):\n    'No argv or environ is used.'\n    return 7",
     doing("np.linalg.inverse(X)"),
