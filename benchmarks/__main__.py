@@ -2,7 +2,7 @@
 
 import os
 
-from grader.sandbox.threads import ONE_THREAD
+from grader.sandbox.host.threads import ONE_THREAD
 
 os.environ.update(ONE_THREAD)
 
@@ -24,8 +24,8 @@ from platformdirs import user_cache_path
 
 from benchmarks import peers
 from benchmarks.classes import COURSES, ROOT, Class, generate
-from grader.marking.trial import judge
-from grader.sandbox.parallel import cores
+from grader.autograde.trial import judge
+from grader.parallel import cores
 from grader.sheet.probing import Trusted
 from tests.post import eml
 

@@ -9,10 +9,10 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
+from grader.autograde.trial import judge
 from grader.course import find_course
 from grader.handout import template
-from grader.key import Key, build_key
-from grader.marking.trial import judge
+from grader.sheet.answer_key import AnswerKey, build_key
 from grader.sheet.loading import load_reference
 from grader.sheet.probing import Trusted
 from grader.sheet.reference import Reference
@@ -39,7 +39,7 @@ class Student:
 @dataclass(frozen=True)
 class Class:
     reference: Reference
-    key: Key
+    key: AnswerKey
     students: list[Student]
 
     def write(self, inbox: Path) -> Path:

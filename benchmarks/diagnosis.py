@@ -7,12 +7,12 @@ import tomllib
 from dataclasses import replace
 from pathlib import Path
 
+from grader.autograde.confined import confined_autograder
 from grader.course import find_course
-from grader.key import build_key
-from grader.marking.confined import confined_marker
-from grader.sandbox.launch import best_launcher
+from grader.notebook.work import find_work
+from grader.sandbox.host.launch import best_launcher
+from grader.sheet.answer_key import build_key
 from grader.sheet.loading import load_reference
-from grader.submission.work import find_work
 
 IMPORTS = "import numpy as np\nimport matplotlib.pyplot as plt\n"
 
@@ -23,7 +23,7 @@ if __name__ == "__main__":
         for sheet in course.sheets:
             key = build_key(load_reference(course.sheet_folder(sheet)), course.secret_seed(sheet))
             unaided = {name: tuple(replace(c, mistakes=()) for c in checks) for name, checks in key.checks.items()}
-            markers = [confined_marker(k, launcher, course, [], True) for k in (replace(key, checks=unaided), key)]
+            markers = [confined_autograder(k, launcher, course, [], True) for k in (replace(key, checks=unaided), key)]
             for number, solution in enumerate(solutions, 1):
                 if solution["sheet"] == sheet:
                     work = find_work({"work.py": (IMPORTS + solution["code"]).encode()}, key.sheet)

@@ -5,7 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from grader.intake.inbox import Rules, read_inbox
+from grader.inbox.intake import Rules, read_inbox
 from grader.sheet.loading import load_reference
 from tests.post import eml, mbox, work
 from tests.support import TOY_COURSE

@@ -5,8 +5,8 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
-from grader.marks.store import Store
-from grader.refusal import Refusal
+from grader.errors import UserError
+from grader.gradebook.store import Store
 from grader.sheet.deadline import Deadline
 from grader.sheet.settings import CourseSettings, SheetSettings, read_settings
 
@@ -32,7 +32,7 @@ class Course:
 
     def sheet_folder(self, name: str) -> Path:
         if name not in self.sheets:
-            raise Refusal(
+            raise UserError(
                 f"There is no sheet named {name!r}. Choose one of: {', '.join(self.sheets)}. "
                 "A sheet's folder needs a sheet.toml."
             )
@@ -65,7 +65,7 @@ def find_course(named: Path | None, inbox: Path | None = None) -> Course:
     for folder in [named.resolve()] if named else [up for start in starts for up in (start, *start.parents)]:
         if any(folder.glob("reference/*/sheet.toml")):
             return Course(folder, _settings(folder))
-    raise Refusal(
+    raise UserError(
         f"There is no course {f'in {named}' if named else 'here or in any folder above'}. "
         "Use --course to name the folder that holds reference/<sheet>/sheet.toml."
     )
@@ -76,14 +76,14 @@ def _settings(folder: Path) -> CourseSettings:
     if not path.exists():
         for other in [*folder.iterdir(), *path.parent.iterdir()]:
             if other.name.lower() in ("course.toml", "course.toml.txt"):
-                raise Refusal(f"{other} is not read under that name. Move it to {path}.")
+                raise UserError(f"{other} is not read under that name. Move it to {path}.")
         return CourseSettings()
     settings = read_settings(path, CourseSettings)
     if _term(settings) == EXAMPLE_TERM:
-        raise Refusal(f"{path}: the term cannot be “{EXAMPLE_TERM}”, which is the example inbox's. Choose another.")
+        raise UserError(f"{path}: the term cannot be “{EXAMPLE_TERM}”, which is the example inbox's. Choose another.")
     for entry in settings.staff:
         if "@" not in entry:
-            raise Refusal(f"{path}: “{entry}” in staff is not an email address. Correct it.")
+            raise UserError(f"{path}: “{entry}” in staff is not an email address. Correct it.")
     return settings
 
 

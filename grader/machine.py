@@ -5,7 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from grader.refusal import Refusal
+from grader.errors import UserError
 
 if sys.platform != "win32":
     import resource
@@ -14,7 +14,7 @@ if sys.platform != "win32":
 _OWN_MEGABYTES = 1024
 
 
-class OutOfRoom(Refusal):
+class OutOfRoom(UserError):
     """The disk, or a limit set on the grader, leaves too little room to go on."""
 
 

@@ -4,8 +4,8 @@ import secrets
 from datetime import date
 from pathlib import Path
 
+from grader.errors import UserError
 from grader.handout.archive import wheel, wheel_name
-from grader.refusal import Refusal
 
 SHEET = "sheet1"
 
@@ -39,7 +39,7 @@ jobs:
 def write_course(folder: Path) -> None:
     """The course gets a copy of this grader, so that its CI and its TAs all install the same one."""
     if not _STARTER.is_dir():
-        raise Refusal("This is the students' copy of the grader, which has no starter sheet. Install the full one.")
+        raise UserError("This is the students' copy of the grader, which has no starter sheet. Install the full one.")
     files = {
         ".gitignore": _IGNORED.encode(),
         ".github/workflows/verify.yml": _WORKFLOW.encode(),
@@ -51,10 +51,10 @@ def write_course(folder: Path) -> None:
     }
     for name in ["reference", "student_template", *files]:
         if (folder / name).exists():
-            raise Refusal(f"{folder / name} is already there, and will not be replaced. Name a new folder.")
+            raise UserError(f"{folder / name} is already there, and will not be replaced. Name a new folder.")
     try:
         for name, content in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
     except OSError as error:
-        raise Refusal(f"Cannot write to {folder}: {error.strerror}. Name another folder.") from None
+        raise UserError(f"Cannot write to {folder}: {error.strerror}. Name another folder.") from None

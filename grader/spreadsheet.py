@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from grader.refusal import Refusal
+from grader.errors import UserError
 from grader.text import decode
 
 MAX_MEGABYTES = 50
@@ -36,8 +36,8 @@ class Table:
         """The columns whose title, in lower case and without spaces or punctuation, matches."""
         return matching(self.header, pattern)
 
-    def refusal(self, row: int, message: str) -> Refusal:
-        return Refusal(f"{self.path}, row {row}: {message}")
+    def refusal(self, row: int, message: str) -> UserError:
+        return UserError(f"{self.path}, row {row}: {message}")
 
 
 @dataclass(frozen=True)
@@ -62,16 +62,18 @@ def read_table(path: Path, titles: str, wanted: str) -> Table:
         for top, row in enumerate(reading.rows[:_TITLE_ROWS])
     ]
     if not any(known for known, _, _ in headers):
-        raise Refusal(f"{path} has no header row with {wanted}. Add one.")
+        raise UserError(f"{path} has no header row with {wanted}. Add one.")
     _, best, top = max(headers, key=lambda header: header[0])
     rows = best.rows
     if best.damage:
-        raise Refusal(f"{path}, row {len(rows) + 1}: {best.damage}. Check its quotation marks.")
+        raise UserError(f"{path}, row {len(rows) + 1}: {best.damage}. Check its quotation marks.")
     if len(rows) > MAX_ROWS:
-        raise Refusal(f"{path} has more than {MAX_ROWS:,} rows, which is the limit. Remove those that are not needed.")
+        raise UserError(
+            f"{path} has more than {MAX_ROWS:,} rows, which is the limit. Remove those that are not needed."
+        )
     for _, other, n in headers:
         if other.tab != best.tab and other.rows[n] == rows[top]:
-            raise Refusal(f"{path} has such a table on both “{best.tab}” and “{other.tab}”. Put all rows on one tab.")
+            raise UserError(f"{path} has such a table on both “{best.tab}” and “{other.tab}”. Put all rows on one tab.")
     header = [title.strip() for title in rows[top]]
     below = {
         number: [cell.strip() for cell in row] + [""] * (len(header) - len(row))
@@ -120,9 +122,9 @@ def _readings(path: Path) -> list[_Reading]:
             raise ValueError("it is in Excel's old format, or has a password")
         text = decode(content)
     except OSError as error:
-        raise Refusal(f"Cannot read {path}: {error.strerror}. Check the name.") from None
+        raise UserError(f"Cannot read {path}: {error.strerror}. Check the name.") from None
     except ValueError as error:
-        raise Refusal(f"Cannot read {path}: {error}. Save the table as CSV or xlsx.") from None
+        raise UserError(f"Cannot read {path}: {error}. Save the table as CSV or xlsx.") from None
     return [_separated(text, separator) for separator in ",;\t|"]
 
 

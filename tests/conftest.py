@@ -2,20 +2,20 @@ import os
 import shutil
 from dataclasses import replace
 
-from grader.sandbox.threads import ONE_THREAD
+from grader.sandbox.host.threads import ONE_THREAD
 
 os.environ.update(ONE_THREAD)
 
 import pytest
 from hypothesis import settings
 
+from grader.autograde.confined import confined_autograder
 from grader.course import find_course
-from grader.key import build_key
-from grader.marking.confined import confined_marker
-from grader.sandbox.canary import tiers
-from grader.sandbox.launch import best_launcher
+from grader.notebook.work import find_work
+from grader.sandbox.host.canary import tiers
+from grader.sandbox.host.launch import best_launcher
+from grader.sheet.answer_key import build_key
 from grader.sheet.loading import load_reference
-from grader.submission.work import find_work
 from tests.support import TOY_COURSE, as_bytes
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
@@ -36,7 +36,7 @@ def toy_key():
 @pytest.fixture(scope="session")
 def marker(launcher, toy_key):
     """It runs every statement, so that the tests of loading meet the statements that they are about."""
-    return confined_marker(toy_key, launcher, find_course(TOY_COURSE), [], sandbox=bool(tiers()), run_all=True)
+    return confined_autograder(toy_key, launcher, find_course(TOY_COURSE), [], sandbox=bool(tiers()), run_all=True)
 
 
 @pytest.fixture(scope="session")
@@ -67,7 +67,7 @@ def course(tmp_path):
 def patient(launcher, toy_key):
     """A marker with room for honest work that is heavier than the toy sheet's one second allows."""
     key = replace(toy_key, sheet=toy_key.sheet.with_timeout(15))
-    return confined_marker(key, launcher, find_course(TOY_COURSE), [], sandbox=bool(tiers()), run_all=True)
+    return confined_autograder(key, launcher, find_course(TOY_COURSE), [], sandbox=bool(tiers()), run_all=True)
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@
 import pytest
 
 from grader.course import find_course
-from grader.refusal import Refusal
+from grader.errors import UserError
 from tests.support import write_files
 
 
@@ -30,5 +30,5 @@ def test_every_way_of_saving_gives_the_same_term(course, content):
     ],
 )
 def test_a_setting_that_would_not_work_as_meant_is_refused(course, name, content, cause):
-    with pytest.raises(Refusal, match=cause):
+    with pytest.raises(UserError, match=cause):
         find_course(write_files(course, {name: content}))

@@ -6,10 +6,10 @@ import shutil
 import subprocess
 
 import pytest
-
-from grader.sandbox.canary import tiers
-from tests.classroom import run
 from tests.mailing.test_send import office, serve  # noqa: F401
+
+from grader.sandbox.host.canary import tiers
+from tests.classroom import run
 from tests.post import TA, eml, work
 from tests.support import GRADE, ROOT, TOY_COURSE, write_files
 

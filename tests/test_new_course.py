@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from grader.sandbox.canary import tiers
+from grader.sandbox.host.canary import tiers
 from tests.support import ROOT, grade, students
 
 

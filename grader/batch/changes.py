@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from grader.gradebook.entries import Entry, Gradebook
-from grader.marks.decisions import Decisions, Mailed
+from grader.gradebook.decisions import Decisions, Mailed
+from grader.gradebook.totals import Gradebook, Totals
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Change:
 def changes(before: Gradebook | None, book: Gradebook, decisions: Decisions) -> list[Change]:
     """Against the last run, or, if its reports are gone, against what was mailed."""
 
-    def marks(entry: Entry | None) -> object:
+    def marks(entry: Totals | None) -> object:
         return entry and (entry.score, {name: mark.score for name, mark in entry.exercises.items()})
 
     mailed = {place.student: mail.score for place, mail in decisions.every(Mailed).items()}

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from grader.course import Course
-from grader.intake.tree import digest, is_clutter
-from grader.marks.decisions import NEED_REGRADE, Decisions
+from grader.gradebook.decisions import NEED_REGRADE, Decisions
+from grader.inbox.tree import digest, is_clutter
 from grader.sheet.loading import sheet_files
 from grader.sheet.reference import Reference
 

@@ -10,19 +10,19 @@ from grader.batch.freshness import basis, sources
 from grader.batch.jobs import Job, plan_jobs
 from grader.batch.reporting import Reporter
 from grader.course import Course
-from grader.gradebook.entries import Gradebook
-from grader.gradebook.output import Output
+from grader.errors import UserError
+from grader.gradebook.decisions import Decisions, Identity, Slot
+from grader.gradebook.identities import pinned, pins
 from grader.gradebook.records import RUN, Options, Run, read_run
-from grader.marks.decisions import Decisions, Identity, Slot
-from grader.marks.identities import pinned, pins
-from grader.marks.store import Changes, Store
-from grader.refusal import Refusal
+from grader.gradebook.store import Changes, Store
+from grader.gradebook.totals import Gradebook
+from grader.reports.folder import Output
 from grader.sheet.loading import load_reference
 from grader.sheet.reference import Reference
 from grader.text import clip, count
 
 
-class NotGraded(Refusal):
+class NotGraded(UserError):
     """A batch has to run first."""
 
 
@@ -60,7 +60,7 @@ def find_job(course: Course, inbox: Path, sheet: str | None, out: Path | None) -
     """One sheet's job, with the folder into which it was last graded."""
     (job, *others), _ = plan_jobs(course, inbox, sheet, out)
     if others:
-        raise Refusal(f"{inbox} holds several sheets. Add --sheet {' or '.join(j.sheet for j in (job, *others))}.")
+        raise UserError(f"{inbox} holds several sheets. Add --sheet {' or '.join(j.sheet for j in (job, *others))}.")
     if out:
         return job
     found = [path for depth in ("*", "*/*") for path in (course.folder / "reports").glob(f"{depth}/{RUN}")]
@@ -97,7 +97,7 @@ def regrade(course: Course, job: Job, roster: Path | None = None) -> str:
     command = [sys.executable, "-P", "-X", "utf8", "-m", "grader", "batch", *arguments]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", check=False)
     if done.returncode:
-        raise Refusal(done.stderr.strip() or "Grading was stopped. Run `grade batch` again.")
+        raise UserError(done.stderr.strip() or "Grading was stopped. Run `grade batch` again.")
     return done.stdout
 
 
@@ -111,4 +111,4 @@ def require_final(book: Gradebook) -> None:
             if waiting
             else f"Totals are provisional while {clip(', '.join(loose), 100)} belongs to no student"
         )
-        raise Refusal(f"{cause}. Finish with `grade mark`, or add --provisional to go ahead all the same.")
+        raise UserError(f"{cause}. Finish with `grade mark`, or add --provisional to go ahead all the same.")

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from grader.course import Course
-from grader.intake.archives import archive_stem
-from grader.intake.tree import is_clutter
-from grader.refusal import Refusal
+from grader.errors import UserError
+from grader.inbox.archives import archive_stem
+from grader.inbox.tree import is_clutter
 
 _ROSTER = re.compile(r"roster\.(csv|tsv|txt|xlsx)", re.IGNORECASE)
 
@@ -24,12 +24,12 @@ class Job:
 def plan_jobs(course: Course, inbox: Path, sheet: str | None, out: Path | None) -> tuple[list[Job], list[Path]]:
     """The sheets in an inbox, and whatever else lies beside their subfolders."""
     if not inbox.exists():
-        raise Refusal(f"There is no {inbox}. Name the folder, archive or mailbox that holds the submissions.")
+        raise UserError(f"There is no {inbox}. Name the folder, archive or mailbox that holds the submissions.")
     inbox = inbox.resolve()
     title = archive_stem(inbox.name) or (inbox.stem if inbox.is_file() or inbox.suffix == ".mbox" else inbox.name)
     out = (out or course.folder / "reports" / title).resolve()
     if out.is_relative_to(inbox):
-        raise Refusal(f"The reports would go into the inbox, which is never changed. Use --out to move {out}.")
+        raise UserError(f"The reports would go into the inbox, which is never changed. Use --out to move {out}.")
     known = {name.casefold(): name for name in course.sheets}
     wanted = course.sheet_folder(sheet).name if sheet else known.get(title.casefold())
     entries = [path for path in _entries(inbox) if not is_clutter(path.name) and not _ROSTER.fullmatch(path.name)]
@@ -40,7 +40,7 @@ def plan_jobs(course: Course, inbox: Path, sheet: str | None, out: Path | None) 
         if jobs:
             return jobs, strays
     if wanted is None:
-        raise Refusal(
+        raise UserError(
             f"The name {inbox.name} does not say which sheet it is. Add --sheet {' or '.join(course.sheets)}."
         )
     return [Job(wanted, inbox, out)], []
@@ -52,7 +52,7 @@ def find_roster(course: Course, job: Job) -> Path | None:
     for folder in [job.inbox, job.inbox.parent] if is_course_folder else [job.inbox]:
         found = [path for path in _entries(folder) if _ROSTER.fullmatch(path.name) and not path.is_symlink()]
         if len(found) > 1:
-            raise Refusal(f"{folder} holds both {found[0].name} and {found[1].name}. Name one with --roster.")
+            raise UserError(f"{folder} holds both {found[0].name} and {found[1].name}. Name one with --roster.")
         if found:
             return found[0]
     return None
@@ -62,4 +62,4 @@ def _entries(folder: Path) -> list[Path]:
     try:
         return sorted(folder.iterdir()) if folder.is_dir() else []
     except OSError as error:
-        raise Refusal(f"Cannot open {folder}: {error.strerror}.") from None
+        raise UserError(f"Cannot open {folder}: {error.strerror}.") from None

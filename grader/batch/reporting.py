@@ -8,17 +8,17 @@ from pathlib import Path
 
 from msgspec import structs
 
-from grader.feedback.pages import class_page, student_report
-from grader.gradebook.entries import FORMAT, Entry, Gradebook, enter, report_path
-from grader.gradebook.output import Output, grades_csv, results_json
+from grader.autograde.result import DIED, Result
+from grader.errors import UserError
+from grader.gradebook.decisions import Decisions, Override, WrittenMark
 from grader.gradebook.records import RUN, Record, Run, encode_run, read_run, stored_names, stored_programs
+from grader.gradebook.totals import FORMAT, Gradebook, Totals, enter, report_path
 from grader.machine import check_room
-from grader.marks.decisions import Decisions, Override, WrittenMark
-from grader.refusal import Refusal
-from grader.result import DIED, Result
-from grader.sandbox.parallel import cores, spread
+from grader.notebook.program import Program
+from grader.parallel import cores, spread
+from grader.reports.folder import Output, grades_csv, results_json
+from grader.reports.pages import class_page, student_report
 from grader.sheet.reference import Reference
-from grader.submission.program import Program
 from grader.text import printable
 
 CLASS_FILES = ["index.html", "grades.csv", "results.json"]
@@ -31,7 +31,7 @@ class Reporter:
     reference: Reference
     decisions: Decisions
 
-    def entry(self, record: Record) -> Entry:
+    def entry(self, record: Record) -> Totals:
         sheet, models = self.reference.sheet, self.reference.model_answers
         return enter(sheet, record.student, record.result, record.receipt, self.decisions, models)
 
@@ -74,7 +74,7 @@ class Reporter:
             standing = _standing(book, before, output)
             written = self._write_all(run, standing, output, staged, cores(), lambda stage, done, total: None)
             if written is not run:
-                raise Refusal("A report could not be written. Run `grade batch` again, which says whose and why.")
+                raise UserError("A report could not be written. Run `grade batch` again, which says whose and why.")
             self._write_class(book, run, staged)
             output.publish(staged, output.names() if before == book else {RUN, *stored_names(run), *standing})
         return book

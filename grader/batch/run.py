@@ -10,16 +10,18 @@ from pathlib import Path
 
 from msgspec import structs
 
+from grader.autograde import cache
+from grader.autograde.batch import Grading, Marks
+from grader.autograde.cluster import cluster
+from grader.autograde.confined import confined_autograder
+from grader.autograde.result import Result
 from grader.batch.changes import Change, changes
 from grader.batch.freshness import basis, sources
-from grader.batch.grading import Grading, Marks
 from grader.batch.jobs import Job
 from grader.batch.reporting import CLASS_FILES, Progress, Reporter
 from grader.batch.taking_in import keep_ids, roster_for, rules_for, take_in
 from grader.course import Course
-from grader.feedback.pages import prepare_reports
-from grader.gradebook.entries import Gradebook, report_path
-from grader.gradebook.output import Output
+from grader.errors import UserError
 from grader.gradebook.records import (
     FORMAT,
     RUN,
@@ -30,24 +32,22 @@ from grader.gradebook.records import (
     stored_name,
     student_files,
 )
-from grader.intake.inbox import Intake
-from grader.intake.submission import MAX_MEGABYTES, Submission
-from grader.key import Key, build_key
-from grader.marking import cache
-from grader.marking.cluster import cluster
-from grader.marking.confined import confined_marker
-from grader.refusal import Refusal
-from grader.result import Result
-from grader.sandbox.launch import Launcher
+from grader.gradebook.totals import Gradebook, report_path
+from grader.inbox.intake import Intake
+from grader.inbox.submission import MAX_MEGABYTES, Submission
+from grader.notebook.program import stem
+from grader.notebook.work import is_document
+from grader.reports.folder import Output
+from grader.reports.pages import prepare_reports
+from grader.sandbox.host.launch import Launcher
+from grader.sheet.answer_key import AnswerKey, build_key
 from grader.sheet.loading import load_reference
 from grader.sheet.reference import Reference
-from grader.submission.program import stem
-from grader.submission.work import is_document
 
 _STORED_DATA_MEGABYTES = 10
 
 
-class NothingToGrade(Refusal):
+class NothingToGrade(UserError):
     """One sheet has nothing to grade, which need not stop the others."""
 
 
@@ -75,7 +75,7 @@ def grade_inbox(batch: Batch, job: Job, progress: Progress) -> tuple[Gradebook, 
     key = functools.cache(lambda: _key(course, reference, options))
 
     def meanwhile() -> None:
-        with suppress(Refusal):  # A sheet may be unfinished for as long as nobody has handed it in.
+        with suppress(UserError):  # A sheet may be unfinished for as long as nobody has handed it in.
             key()
         if previous:  # There may be too little to mark for this to be done then.
             prepare_reports(reference.sheet)
@@ -138,19 +138,19 @@ def _in_order(records: list[Record]) -> list[Record]:
     return sorted(records, key=lambda record: (record.student.id.casefold(), record.student.id))
 
 
-def _key(course: Course, reference: Reference, options: Options) -> Key:
+def _key(course: Course, reference: Reference, options: Options) -> AnswerKey:
     key = build_key(reference, course.secret_seed(reference.sheet.name))
     return replace(key, sheet=reference.sheet.with_timeout(options.timeout)) if options.timeout else key
 
 
 @contextmanager
-def _marker(batch: Batch, key: Key, private: list[Path]) -> Iterator[Marks]:
+def _marker(batch: Batch, key: AnswerKey, private: list[Path]) -> Iterator[Marks]:
     options = batch.options
     if batch.scheduler:
         with cluster(batch.scheduler, key, batch.course, options.timeout, options.sandbox, options.run_all) as workers:
             yield workers
     else:
-        yield confined_marker(key, batch.launcher, batch.course, private, options.sandbox, options.run_all)
+        yield confined_autograder(key, batch.launcher, batch.course, private, options.sandbox, options.run_all)
 
 
 def _grade_all(

@@ -8,17 +8,17 @@ from typing import NoReturn
 
 from grader.batch.jobs import Job, find_roster
 from grader.course import Course
+from grader.errors import UserError
+from grader.gradebook.decisions import Decisions, RosterFile
+from grader.gradebook.identities import handed_over, pinned, pins
 from grader.gradebook.records import (
     Run,
 )
-from grader.intake.ids import is_anonymous
-from grader.intake.inbox import Intake, Rules, read_inbox
-from grader.marks.decisions import Decisions, RosterFile
-from grader.marks.identities import handed_over, pinned, pins
-from grader.marks.store import Store
-from grader.refusal import Refusal
-from grader.sandbox.launch import can_fork
-from grader.sandbox.parallel import spread
+from grader.gradebook.store import Store
+from grader.inbox.ids import is_anonymous
+from grader.inbox.intake import Intake, Rules, read_inbox
+from grader.parallel import spread
+from grader.sandbox.host.launch import can_fork
 from grader.sheet.loading import load_reference
 from grader.sheet.outline import Sheet
 
@@ -30,7 +30,7 @@ def roster_for(course: Course, job: Job, named: str | None, previous: Run | None
     still_there = last if last and Path(last).exists() else None
     roster = named or still_there or find_roster(course, job)
     if not roster and (roster := last or (noted.path if noted else None)) and not Path(roster).exists():
-        raise Refusal(f"{job.sheet} was graded with the roster {roster}, which is gone. Name it with --roster.")
+        raise UserError(f"{job.sheet} was graded with the roster {roster}, which is gone. Name it with --roster.")
     return str(Path(roster).resolve()) if roster else None
 
 
@@ -39,7 +39,7 @@ def rules_for(course: Course, sheet: Sheet, roster: str | None, previous: Run | 
     def other_sheets() -> dict[str, set[str]]:
         found = {}
         for name in set(course.sheets) - {sheet.name}:
-            with suppress(Refusal):
+            with suppress(UserError):
                 found[name] = {part.name for part in load_reference(course.sheet_folder(name)).sheet.exercises}
         return found
 
@@ -55,7 +55,7 @@ def take_in(inbox: Path, rules: Rules, scratch: Path, meanwhile: Callable[[], No
     """Where a fork can read the inbox, this process is free for `meanwhile`."""
 
     def lost(inbox: Path) -> NoReturn:
-        raise Refusal(f"The grader's process died while it read {inbox}, perhaps for want of memory.")
+        raise UserError(f"The grader's process died while it read {inbox}, perhaps for want of memory.")
 
     if not can_fork():
         return read_inbox(inbox, rules, scratch)

@@ -52,7 +52,7 @@ def release(sheet: str | None, course: Path | None) -> None:
     from grader.files import write_whole
     from grader.handout.archive import student_zip
     from grader.handout.release import handout_files, write_handout
-    from grader.key import build_key
+    from grader.sheet.answer_key import build_key
     from grader.sheet.loading import load_reference
 
     found = find_course(course)

@@ -8,7 +8,7 @@ from click import FloatRange, IntRange, command, option
 
 from grader.cli import options
 from grader.cli.console import progress_bar, say
-from grader.refusal import Refusal
+from grader.errors import UserError
 
 
 @command()
@@ -41,18 +41,18 @@ def batch(
     INBOX is the folder, archive or mailbox of submissions.
     """
     if timeout and math.isnan(timeout):
-        raise Refusal("--timeout takes a number of seconds.")
+        raise UserError("--timeout takes a number of seconds.")
     start = time.monotonic()
-    from grader.sandbox.launch import best_launcher
+    from grader.sandbox.host.launch import best_launcher
 
     # The server warms up while the rest is imported.
     with best_launcher() as launcher:
         from grader.batch.jobs import plan_jobs
         from grader.batch.run import Batch, NothingToGrade, grade_inbox
-        from grader.batch.summary import summary
         from grader.course import find_course
         from grader.gradebook.records import Options
-        from grader.sandbox.parallel import cores
+        from grader.parallel import cores
+        from grader.reports.summary import summary
 
         found = find_course(course, inbox)
         planned, strays = plan_jobs(found, inbox, sheet, out)
@@ -74,7 +74,7 @@ def batch(
                 say(f"  Reports: {options.shown(job.out / 'index.html')}")
             start = time.monotonic()
     if len(empty) == len(planned):
-        raise Refusal(f"{' '.join(empty)} Check the name and try again.")
+        raise UserError(f"{' '.join(empty)} Check the name and try again.")
     for message in empty:
         say(message, colour="yellow")
     for path in strays:

@@ -15,11 +15,11 @@ def doctor() -> None:
     """Show the confinement in force and the library versions."""
     from importlib.metadata import version
 
-    from grader.confinement.readable import readable_paths
-    from grader.marking.confined import findings, remedy
-    from grader.sandbox.launch import best_launcher, can_fork
+    from grader.autograde.confined import findings, remedy
+    from grader.sandbox.child.plan import Plan
+    from grader.sandbox.host.launch import best_launcher, can_fork
+    from grader.sandbox.isolation.readable import readable_paths
     from grader.sheet.outline import Limits
-    from grader.worker.plan import Plan
 
     say(f"Python {platform.python_version()} on {platform.system()} {platform.release()}, {platform.machine()}")
     say(", ".join(f"{name} {version(name)}" for name in _LIBRARIES))

@@ -6,7 +6,7 @@ from click import Choice, argument, command, option
 
 from grader.cli import options
 from grader.cli.console import say
-from grader.refusal import Refusal
+from grader.errors import UserError
 from grader.text import clip, count
 
 
@@ -38,13 +38,13 @@ def export(
     TABLE is Canvas's gradebook or Moodle's worksheet, as downloaded.
     """
     from grader.batch.graded import require_final
-    from grader.export.canvas import fill_canvas
-    from grader.export.matching import Filled, Marks
-    from grader.export.moodle import fill_moodle
-    from grader.intake.roster import read_class_table
+    from grader.publish.canvas import fill_canvas
+    from grader.publish.matching import Filled, Marks
+    from grader.publish.moodle import fill_moodle
+    from grader.students.roster_file import read_class_table
 
     if (table is None) != (format == "xlsx"):
-        raise Refusal(f"Write: grade export {format} INBOX{'' if table else ' TABLE, the file from your LMS'}.")
+        raise UserError(f"Write: grade export {format} INBOX{'' if table else ' TABLE, the file from your LMS'}.")
     graded = options.graded_sheet(inbox, sheet, out, course)
     options.check_ids(leave_out, graded)
     book = graded.publish()
@@ -54,7 +54,7 @@ def export(
     students = {record.student.id: record.student for record in graded.run.records}
     marks = Marks([(students[entry.id], entry) for entry in book.students if entry.score is not None], scale)
     if table is None:
-        from grader.export.workbook import workbook
+        from grader.publish.workbook import workbook
 
         result = Filled({"grades.xlsx": workbook(graded.reference.sheet, book)}, len(marks.students), [])
     elif format == "canvas":

@@ -9,9 +9,9 @@ import click
 
 from grader.cli import author, batch, doctor, export, mark, send, student
 from grader.cli.console import say
+from grader.errors import UserError
 from grader.machine import check_room
-from grader.refusal import Refusal
-from grader.sandbox.threads import ONE_THREAD
+from grader.sandbox.host.threads import ONE_THREAD
 
 _COMMANDS = [
     *(student.check, student.pack),
@@ -32,7 +32,7 @@ class _Commands(click.Group):
             except OSError as error:
                 check_room(error)
                 raise
-        except Refusal as refusal:
+        except UserError as refusal:
             say(str(refusal), error=True)
             sys.exit(2)
         except KeyboardInterrupt:

@@ -7,11 +7,11 @@ from click import IntRange, command, option
 
 from grader.cli import options
 from grader.cli.console import say
-from grader.refusal import Refusal
+from grader.errors import UserError
 from grader.text import count
 
 if TYPE_CHECKING:
-    from grader.desk.session import Session
+    from grader.web.session import Session
 
 
 @command()
@@ -42,10 +42,10 @@ def mark(
     """Mark the written parts, and settle whatever waits for a person."""
     from grader.batch.graded import NotGraded, find_job, open_graded, regrade
     from grader.course import find_course
-    from grader.desk.session import Session
+    from grader.web.session import Session
 
     if replace and keep:
-        raise Refusal("Choose one of --replace and --keep.")
+        raise UserError("Choose one of --replace and --keep.")
     found = find_course(course, inbox)
     job = find_job(found, inbox, sheet, out)
     try:
@@ -59,7 +59,7 @@ def mark(
     if from_csv:
         _import(session, from_csv, replace, keep)
     if to_csv:
-        from grader.desk.spreadsheet import write_marks
+        from grader.web.spreadsheet import write_marks
 
         rows = write_marks(session.state(), to_csv)
         say(f"{to_csv} has {count(rows, 'answer')}. Fill in score and comment, and bring it back with --from-csv.")
@@ -72,13 +72,13 @@ def mark(
 
 
 def _import(session: "Session", path: Path, replace: bool, keep: bool) -> None:
-    from grader.desk.spreadsheet import read_marks
+    from grader.web.spreadsheet import read_marks
 
     state = session.state()
     found = read_marks(state, path)
     lines = "".join(f"\n  {line}" for _, line in found.conflicts.values())
     if found.conflicts and not (replace or keep):
-        raise Refusal(
+        raise UserError(
             f"{path} differs from marks that are already here:{lines}\n"
             "Nothing was imported. Add --replace to take the file's, or --keep to take only its other rows."
         )
@@ -94,7 +94,7 @@ def _serve(session: "Session", port: int, browser: bool) -> None:
     import threading
     import webbrowser
 
-    from grader.desk.server import serve
+    from grader.web.server import serve
 
     def ready(address: str) -> None:
         say(f"The marking page is at {address}", bold=True)

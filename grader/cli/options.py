@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from grader.refusal import Refusal
+from grader.errors import UserError
 
 if TYPE_CHECKING:
     from grader.batch.graded import Graded
@@ -36,4 +36,4 @@ def shown(path: Path) -> Path:
 
 def check_ids(ids: Iterable[str], graded: "Graded") -> None:
     if unknown := sorted(set(ids) - {record.student.id for record in graded.run.records}):
-        raise Refusal(f"No student has the id {unknown[0]!r}. The ids are in {shown(graded.job.out / 'grades.csv')}.")
+        raise UserError(f"No student has the id {unknown[0]!r}. The ids are in {shown(graded.job.out / 'grades.csv')}.")

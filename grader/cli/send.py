@@ -10,13 +10,13 @@ from click import command, option
 
 from grader.cli import options
 from grader.cli.console import say
-from grader.refusal import Refusal
+from grader.errors import UserError
 from grader.text import count
 
 if TYPE_CHECKING:
     from grader.batch.graded import Graded
-    from grader.mailing.letters import Letter
-    from grader.marks.decisions import Decisions
+    from grader.gradebook.decisions import Decisions
+    from grader.publish.letters import Letter
 
 PASSWORD = "GRADER_SMTP_PASSWORD"
 _LEFT_OUT = {
@@ -61,17 +61,17 @@ def send(
     from email.utils import parseaddr
 
     from grader.batch.graded import require_final
-    from grader.intake.names import ADDRESS
-    from grader.mailing.letters import choose, draft, letters, total
+    from grader.publish.letters import choose, draft, letters, total
+    from grader.students.names import ADDRESS
 
     if yes and drafts:
-        raise Refusal("--yes sends the mails and --drafts only writes them. Choose one.")
+        raise UserError("--yes sends the mails and --drafts only writes them. Choose one.")
     graded = options.graded_sheet(inbox, sheet, out, course)
     options.check_ids([*student, *again], graded)
     settings = graded.course.settings.mail
     server, sender = server or settings.server, " ".join((sender or settings.sender).split())
     if sender and not (ADDRESS.fullmatch(address := parseaddr(sender)[1]) and address.isascii()):
-        raise Refusal(f"“{sender}” is not an email address. Correct --sender.")
+        raise UserError(f"“{sender}” is not an email address. Correct --sender.")
     book, seen = graded.publish(), graded.store.read()
     listed = [letter for letter in letters(graded.run, book, seen) if not student or letter.entry.id in student]
     due, others = choose(listed, changed, again)
@@ -85,7 +85,7 @@ def send(
         if not provisional:
             require_final(book)
         if not (server and sender):
-            raise Refusal("Add --server and --sender, or put them under [mail] in reference/course.toml.")
+            raise UserError("Add --server and --sender, or put them under [mail] in reference/course.toml.")
         login = user if user is not None else settings.user or parseaddr(sender)[1]
         sys.exit(0 if _send(due, graded, seen, server, sender, login) else 1)
     for letter in due:
@@ -99,8 +99,8 @@ def send(
 
 
 def _send(due: list["Letter"], graded: "Graded", seen: "Decisions", server: str, sender: str, user: str) -> bool:
-    from grader.mailing.letters import compose
-    from grader.mailing.smtp import Interrupted, Rejected, connect, deliver
+    from grader.publish.letters import compose
+    from grader.publish.smtp import Interrupted, Rejected, connect, deliver
 
     sent = 0
     if due:
@@ -125,5 +125,5 @@ def _send(due: list["Letter"], graded: "Graded", seen: "Decisions", server: str,
 
 def _password(user: str) -> str:
     if PASSWORD not in os.environ and not sys.stdin.isatty():
-        raise Refusal(f"There is no terminal to ask for the password of {user}. Set {PASSWORD}.")
+        raise UserError(f"There is no terminal to ask for the password of {user}. Set {PASSWORD}.")
     return os.environ.get(PASSWORD) or getpass(f"Password of {user}: ")

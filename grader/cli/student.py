@@ -8,12 +8,12 @@ from click import argument, command, option
 
 from grader.cli.console import say
 from grader.cli.options import PATH
-from grader.refusal import Refusal
+from grader.errors import UserError
 
 if TYPE_CHECKING:
+    from grader.autograde.result import Result
     from grader.handout.public_key import Handout
-    from grader.result import Result
-    from grader.submission.work import Work
+    from grader.notebook.work import Work
 
 
 @command(short_help="Check your work. `grade` and `grade FILE` do the same.")
@@ -27,7 +27,7 @@ def check(file: Path | None, only: tuple[str, ...], html: Path | None, json: boo
     FILE is your notebook or module. Default: those in this folder that hold your answers.
     """
     if html and html.suffix.lower() not in (".html", ".htm"):
-        raise Refusal(f"--html would overwrite {html}. Give a name that ends in .html.")
+        raise UserError(f"--html would overwrite {html}. Give a name that ends in .html.")
     handout, work, result = _check(file, only, quiet=json)
     if json or html:
         _report(handout, work, result, html, json)
@@ -42,7 +42,7 @@ def pack(file: Path | None) -> None:
     FILE is your notebook or module. Default: those in this folder that hold your answers.
     """
     from grader.handout.packing import pack_work
-    from grader.submission.work import signature
+    from grader.notebook.work import signature
 
     handout, work, result = _check(file, (), quiet=False)
     archive, files = pack_work(handout.key.sheet, work, result, file.resolve().parent if file else handout.folder)
@@ -54,20 +54,20 @@ def pack(file: Path | None) -> None:
 
 
 def _check(file: Path | None, only: tuple[str, ...], quiet: bool) -> tuple["Handout", "Work", "Result"]:
-    from grader.sandbox.launch import best_launcher
+    from grader.sandbox.host.launch import best_launcher
 
     if file and not file.is_file():
-        raise Refusal(f"There is no file or command named {file}. See `grade --help`.")
+        raise UserError(f"There is no file or command named {file}. See `grade --help`.")
     # The server warms up while the rest is imported.
     with best_launcher() as launcher:
-        from grader.feedback import terminal
         from grader.handout.public_key import find_handout
-        from grader.handout.self_check import own_work, rehearse, version_warnings
+        from grader.handout.self_check import check_work, own_work, version_warnings
+        from grader.reports import terminal
 
         handout = find_handout(file.parent if file else Path.cwd(), Path.cwd())
         sheet = handout.key.sheet
         work = own_work(handout, file)
-        result = rehearse(launcher, handout.key, work, only)
+        result = check_work(launcher, handout.key, work, only)
     if not quiet:
         lines = [terminal.Line(f"{sheet.title} ({', '.join(result.files)})", bold=True), terminal.Line()]
         whole = [
@@ -86,20 +86,20 @@ def _report(handout: "Handout", work: "Work", result: "Result", html: Path | Non
     import msgspec
 
     from grader.files import write_whole
-    from grader.gradebook.entries import enter
-    from grader.intake.submission import Student
-    from grader.submission.work import signature
+    from grader.gradebook.totals import enter
+    from grader.inbox.submission import Student
+    from grader.notebook.work import signature
 
     student = Student(Path(work.main.name).stem, *signature(*work.programs))
     entry = msgspec.structs.replace(enter(handout.key.sheet, student, result), report=html and str(html))
     if html:
-        from grader.feedback.pages import student_report
+        from grader.reports.pages import student_report
 
         shown = [program for program in work.programs if program.name in result.files]
         try:
             write_whole(html, student_report(handout.key.sheet, entry, result, shown, is_self_check=True).encode())
         except OSError as error:
-            raise Refusal(f"Cannot write {html}: {error.strerror}. Choose another place.") from None
+            raise UserError(f"Cannot write {html}: {error.strerror}. Choose another place.") from None
         say(f"Report: {html}", error=json)
     if json:
         sys.stdout.buffer.write(msgspec.json.encode(entry) + b"\n")

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from grader.intake.submission import Receipt
-from grader.intake.tree import digest
-from grader.marks.decisions import Checked, Decisions, RubricChange, Settlement, WrittenMark
-from grader.result import Mark, Result
+from grader.autograde.result import ExerciseResult, Result
+from grader.gradebook.decisions import Checked, Decisions, RubricChange, Settlement, WrittenMark
+from grader.inbox.submission import Receipt
+from grader.inbox.tree import digest
+from grader.notebook.work import is_document
 from grader.sheet.outline import Written
 from grader.sheet.reference import ModelAnswer
-from grader.submission.work import is_document
 
 
 def rubric(part: str, models: Mapping[str, ModelAnswer], decisions: Decisions) -> dict[str, float]:
@@ -44,7 +44,7 @@ def written_digest(part: str, result: Result, receipt: Receipt) -> str:
     return digest(result.written[part], *sorted(file for name, file in receipt.files.items() if is_document(name)))
 
 
-def exercise_digest(mark: Mark) -> str:
+def exercise_digest(mark: ExerciseResult) -> str:
     return digest(
         mark.definition.code if mark.definition else "", mark.status, float(mark.score), float(mark.max_score)
     )

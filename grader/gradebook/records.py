@@ -8,10 +8,10 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from grader.intake.submission import MAX_FILES, Accounted, Receipt, Student, Unassigned
-from grader.marks.decisions import Identity
-from grader.result import Result
-from grader.submission.program import Program, Unreadable, read_program
+from grader.autograde.result import Result
+from grader.gradebook.decisions import Identity
+from grader.inbox.submission import MAX_FILES, Accounted, Receipt, Student, Unassigned
+from grader.notebook.program import Program, Unreadable, read_program
 
 FORMAT = 1
 RUN = ".run/run.msgpack"

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from grader.errors import UserError
 from grader.handout.public_key import CHECKS, Handout
-from grader.refusal import Refusal
-from grader.submission.program import Program, Unreadable, read_program, stem
+from grader.notebook.program import Program, Unreadable, read_program, stem
 
 MAX_FILES = 500
 MAX_MEGABYTES = 50
@@ -27,7 +27,7 @@ def gather(chosen: list[Program], folder: Path, handout: Handout) -> dict[str, b
             if name in files or name in own or name.startswith(f"{CHECKS}/"):
                 continue
             if len(files) == MAX_FILES or path.stat().st_size + sum(map(len, files.values())) > MAX_MEGABYTES * 2**20:
-                raise Refusal(
+                raise UserError(
                     f"With {name}, the files that {found.name} mentions come to more than {MAX_FILES} files or "
                     f"{MAX_MEGABYTES} MB. Move those that your answers do not need out of this folder."
                 )

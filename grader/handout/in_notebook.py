@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from grader.refusal import Refusal
+from grader.errors import UserError
 
 
 def check(*names: str) -> None:
@@ -14,13 +14,13 @@ def check(*names: str) -> None:
     """
     if os.environ.get("GRADER_WORKER"):
         return
-    from grader.feedback import terminal
     from grader.handout.gather import gather
     from grader.handout.public_key import find_handout
-    from grader.handout.self_check import own_work, rehearse
-    from grader.sandbox.launch import best_launcher
-    from grader.submission.program import Cell, Program
-    from grader.submission.work import Work
+    from grader.handout.self_check import check_work, own_work
+    from grader.notebook.program import Cell, Program
+    from grader.notebook.work import Work
+    from grader.reports import terminal
+    from grader.sandbox.host.launch import best_launcher
 
     caller = sys._getframe(1).f_globals
     try:
@@ -34,9 +34,9 @@ def check(*names: str) -> None:
             handout = find_handout(file.parent if file else Path.cwd(), Path.cwd())
             work = own_work(handout, file)
         with best_launcher() as launcher:
-            result = rehearse(launcher, handout.key, work, [getattr(name, "__name__", name) for name in names])
+            result = check_work(launcher, handout.key, work, [getattr(name, "__name__", name) for name in names])
         lines = terminal.progress(handout.key.sheet, result) if not names else []
         lines += terminal.verdicts(result) if names else terminal.first_failure(result)
-    except Refusal as refusal:
+    except UserError as refusal:
         lines = [terminal.Line(str(refusal))]
     print("\n".join(line.text for line in lines))

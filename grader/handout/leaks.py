@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from grader.handout.public_key import KEY_FILE
-from grader.key import Key, KeyCase
+from grader.sheet.answer_key import AnswerKey, KeyCase
 from grader.sheet.loading import location
 from grader.sheet.reference import Reference, Solution
 from grader.values.plain import Function
@@ -24,7 +24,7 @@ _TELLING_ENTRIES = 32
 _TELLING_SEED = 8
 
 
-def leaks(reference: Reference, key: Key, secret_seed: str, files: dict[str, bytes]) -> Iterator[str]:
+def leaks(reference: Reference, key: AnswerKey, secret_seed: str, files: dict[str, bytes]) -> Iterator[str]:
     """`key` is the marking key; `files` is the handout."""
     shipped = {Path(name).name for name in files if Path(name).parent == Path(KEY_FILE).parent}
     for name, solution in reference.solutions.items():

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import msgspec
 
+from grader.autograde.result import Result
 from grader.files import write_whole
 from grader.handout.archive import zipped
-from grader.result import Result
+from grader.notebook.own_check import FORMAT, RECORD, OwnCheck, versions
+from grader.notebook.work import Work, is_document, signature
 from grader.sheet.outline import Sheet
-from grader.submission.own_check import FORMAT, RECORD, OwnCheck, versions
-from grader.submission.work import Work, is_document, signature
 
 
 def pack_work(sheet: Sheet, work: Work, result: Result, folder: Path) -> tuple[Path, list[str]]:

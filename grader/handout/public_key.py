@@ -10,11 +10,11 @@ from pathlib import Path
 
 import msgspec
 
-from grader.key import Check, Key, KeyCase
-from grader.refusal import Refusal
+from grader.errors import UserError
+from grader.notebook.own_check import versions
+from grader.sheet.answer_key import AnswerKey, Check, KeyCase
 from grader.sheet.loading import import_folder, location
 from grader.sheet.outline import Sheet
-from grader.submission.own_check import versions
 from grader.values.plain import Function
 from grader.values.wire import Packed, pack, unpack
 
@@ -52,11 +52,11 @@ class StoredKey(Versioned, frozen=True):
 @dataclass(frozen=True)
 class Handout:
     folder: Path
-    key: Key
+    key: AnswerKey
     versions: dict[str, str]
 
 
-def store(key: Key, sheet_folder: Path) -> StoredKey:
+def store(key: AnswerKey, sheet_folder: Path) -> StoredKey:
     functions: dict[tuple[str, str], int] = {}
 
     def export(function: Function) -> int:
@@ -64,7 +64,7 @@ def store(key: Key, sheet_folder: Path) -> StoredKey:
         name = getattr(function, "__name__", "")
         if module is None or getattr(module, name, None) is not function:
             where = location(function) if hasattr(function, "__code__") else sheet_folder
-            raise Refusal(
+            raise UserError(
                 f"{where}: students need this function for their self-check. "
                 "Define it with `def` at the top level of a module without solutions, such as probes.py."
             )
@@ -84,10 +84,10 @@ def decode(content: bytes) -> StoredKey:
     try:
         body = gzip.decompress(content)
         if msgspec.msgpack.decode(body, type=Versioned).format > FORMAT:
-            raise Refusal("This handout needs a newer grader. Install the one from the handout's zip.")
+            raise UserError("This handout needs a newer grader. Install the one from the handout's zip.")
         return msgspec.msgpack.decode(body, type=StoredKey)
     except (OSError, EOFError, zlib.error, msgspec.MsgspecError):
-        raise Refusal(f"The handout's {KEY_FILE} is damaged. Unpack {CHECKS}/ from the zip again.") from None
+        raise UserError(f"The handout's {KEY_FILE} is damaged. Unpack {CHECKS}/ from the zip again.") from None
 
 
 def restore(stored: StoredKey, adopt: Callable[[int], Function]) -> dict[str, tuple[Check, ...]]:
@@ -101,7 +101,7 @@ def restore(stored: StoredKey, adopt: Callable[[int], Function]) -> dict[str, tu
 def find_handout(*folders: Path) -> Handout:
     folder = next((folder.resolve() for folder in folders if (folder / KEY_FILE).is_file()), None)
     if folder is None:
-        raise Refusal(
+        raise UserError(
             f"There is no handout here: {KEY_FILE} is missing. Work in the folder that you unpacked from the "
             "handout's zip, or see `grade --help` for the other commands."
         )
@@ -110,8 +110,8 @@ def find_handout(*folders: Path) -> Handout:
         modules = {f".{name}": module for name, module in import_folder(folder / CHECKS).items()}
         functions = [getattr(modules.get(owner) or import_module(owner), name) for owner, name in stored.functions]
     except Exception as error:
-        raise Refusal(
+        raise UserError(
             f"The handout's checks cannot be loaded ({error}). Unpack {CHECKS}/ from the zip again."
         ) from None
     data = {name: (folder / "data" / name).read_bytes() for name in stored.data if (folder / "data" / name).is_file()}
-    return Handout(folder, Key(stored.sheet, restore(stored, functions.__getitem__), data), stored.versions)
+    return Handout(folder, AnswerKey(stored.sheet, restore(stored, functions.__getitem__), data), stored.versions)

@@ -8,23 +8,23 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from grader.errors import UserError
 from grader.handout import template
 from grader.handout.archive import wheel_name
 from grader.handout.leaks import leaks
 from grader.handout.public_key import CHECKS, KEY_FILE, StoredKey, decode, restore, store
-from grader.key import Key
-from grader.refusal import Refusal
+from grader.notebook.program import Unreadable, read_program, stem
+from grader.notebook.project import attempted
+from grader.sheet.answer_key import AnswerKey
 from grader.sheet.outline import Sheet
 from grader.sheet.reference import Reference
-from grader.submission.program import Unreadable, read_program, stem
-from grader.submission.project import attempted
 from grader.values.compare import Tolerance, difference
 from grader.values.plain import plain
 
 _NUMBER = re.compile(rb"(-?\d+\.\d+(?:[eE][-+]?\d+)?)")
 
 
-def handout_files(reference: Reference, key: Key, secret_seed: str) -> dict[str, bytes]:
+def handout_files(reference: Reference, key: AnswerKey, secret_seed: str) -> dict[str, bytes]:
     """Every file of the handout, by its path. It is refused if it would give anything away."""
     sheet = reference.sheet
     stored = store(key, reference.folder)
@@ -37,14 +37,14 @@ def handout_files(reference: Reference, key: Key, secret_seed: str) -> dict[str,
         **{f"data/{name}": content for name, content in key.data.items()},
     }
     if found := list(dict.fromkeys(leaks(reference, key, secret_seed, files))):
-        raise Refusal("\n  ".join([f"The handout of {sheet.name} would give something away.", *found]))
+        raise UserError("\n  ".join([f"The handout of {sheet.name} would give something away.", *found]))
     return files
 
 
 def write_handout(sheet: Sheet, files: dict[str, bytes], folder: Path) -> None:
     for name in files:
         if stem(name) == sheet.name and _holds_answers(folder / name, sheet):
-            raise Refusal(f"{folder / name} holds answers, which a new handout would erase. Move it away first.")
+            raise UserError(f"{folder / name} holds answers, which a new handout would erase. Move it away first.")
     for name in _leftovers(files, folder):
         (folder / name).unlink()
     for name, content in files.items():

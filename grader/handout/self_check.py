@@ -7,19 +7,19 @@ from pathlib import Path
 
 from msgspec import structs
 
-from grader.confinement.readable import readable_paths
+from grader.autograde.autograder import Autograder, make_plan
+from grader.autograde.result import Result
+from grader.errors import UserError
 from grader.handout.gather import gather
 from grader.handout.public_key import CHECKS, KEY_FILE, Handout
-from grader.key import Key
-from grader.marking.marker import Marker, make_plan
-from grader.refusal import Refusal
-from grader.result import Result
-from grader.sandbox.launch import Launcher
+from grader.notebook.own_check import versions
+from grader.notebook.program import Program, Unreadable, read_program, stem
+from grader.notebook.work import Work, find_work
+from grader.notebook.written import find_written
+from grader.sandbox.host.launch import Launcher
+from grader.sandbox.isolation.readable import readable_paths
+from grader.sheet.answer_key import AnswerKey
 from grader.sheet.outline import Sheet
-from grader.submission.own_check import versions
-from grader.submission.program import Program, Unreadable, read_program, stem
-from grader.submission.work import Work, find_work
-from grader.submission.written import find_written
 
 # A folder with one of these is a virtual environment, or another sheet's.
 _NOT_THIS_WORK = ("pyvenv.cfg", "conda-meta", KEY_FILE)
@@ -36,7 +36,7 @@ def own_work(handout: Handout, file: Path | None) -> Work:
         files = {program.name: contents[program.name] for program in chosen} | gather(chosen, folder, handout)
         work = find_work(files, sheet) if len(files) > 1 else Work(files, (found.main,))
     except (OSError, Unreadable) as error:
-        raise Refusal(f"Your work cannot be checked. {error} Save it again, or name another file.") from None
+        raise UserError(f"Your work cannot be checked. {error} Save it again, or name another file.") from None
     warnings = [f"{name} holds other answers, and is left out." for name in left_out if name not in files]
     return replace(work, flags=(*found.flags, *warnings))
 
@@ -66,16 +66,16 @@ def _with_answers(work: Work, sheet: Sheet) -> tuple[list[Program], list[str]]:
     return [program for program in work.programs if program in wanted], list(rivals)
 
 
-def rehearse(launcher: Launcher, key: Key, work: Work, only: Collection[str] = ()) -> Result:
+def check_work(launcher: Launcher, key: AnswerKey, work: Work, only: Collection[str] = ()) -> Result:
     for name in set(only) - key.checks.keys():
         [closest] = get_close_matches(name, key.checks, n=1, cutoff=0)
-        raise Refusal(f"This sheet has no exercise named {name!r}. Did you mean {closest}? `grade` lists the names.")
+        raise UserError(f"This sheet has no exercise named {name!r}. Did you mean {closest}? `grade` lists the names.")
     key = replace(key, checks={name: checks for name, checks in key.checks.items() if name in only or not only})
     plan = make_plan(key, launcher, readable_paths(key.sheet.packages, []))
     try:
-        return Marker(key, launcher, structs.replace(plan, rehearse_packages=key.sheet.packages)).mark(work)
+        return Autograder(key, launcher, structs.replace(plan, simulated_packages=key.sheet.packages)).mark(work)
     except Exception as error:
-        raise Refusal(
+        raise UserError(
             f"The check itself failed ({type(error).__name__}: {error}). That is not your fault: tell your TA."
         ) from error
 

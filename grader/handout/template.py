@@ -9,8 +9,8 @@ from nbformat.v4.nbbase import new_markdown_cell as markdown
 from nbformat.v4.nbbase import new_notebook
 from nbformat.v4.nbjson import JSONWriter
 
+from grader.notebook.written import PLACEHOLDER, marker
 from grader.sheet.outline import Exercise, Given, Part, Sheet, Written
-from grader.submission.written import PLACEHOLDER, marker
 from grader.text import count
 
 _CONVENTIONS = {"matplotlib": "import matplotlib.pyplot as plt", "numpy": "import numpy as np"}

@@ -1,1 +1,1 @@
-"""Starts, watches, talks to and ends the processes in which submissions run."""
+"""Runs a submission in a confined process of its own."""

@@ -15,8 +15,8 @@ from importlib.util import module_from_spec
 from pathlib import Path
 from types import ModuleType
 
+from grader.errors import UserError
 from grader.machine import check_room
-from grader.refusal import Refusal
 from grader.sheet.authoring import LOADING, Draft
 from grader.sheet.opened import opened_by
 from grader.sheet.outline import Question, Sheet
@@ -31,9 +31,9 @@ def load_reference(folder: Path) -> Reference:
     settings = read_settings(folder / "sheet.toml", SheetSettings)
     for name in settings.packages:
         if not name.isidentifier():
-            raise Refusal(f"{folder / 'sheet.toml'}: list {name!r} by the name that it is imported as, like sklearn.")
+            raise UserError(f"{folder / 'sheet.toml'}: list {name!r} by the name that it is imported as, like sklearn.")
     if re.search("[\b\t\f\r]", settings.introduction):
-        raise Refusal(f"{folder / 'sheet.toml'}: a backslash in `introduction` is lost. Put it between ''' quotes.")
+        raise UserError(f"{folder / 'sheet.toml'}: a backslash in `introduction` is lost. Put it between ''' quotes.")
     opened_by(folder)
     draft = Draft()
     token = LOADING.set(draft)
@@ -50,7 +50,7 @@ def load_reference(folder: Path) -> Reference:
             title, _, statement = (inspect.getdoc(module) or name).partition("\n")
             questions.append(Question(title.rstrip("."), statement.strip(), tuple(parts)))
     if draft.parts or not questions:
-        raise Refusal(f"Declare the exercises of {folder.name} in modules directly inside {folder}.")
+        raise UserError(f"Declare the exercises of {folder.name} in modules directly inside {folder}.")
     sheet = Sheet(
         folder.name,
         settings.title,
@@ -102,7 +102,7 @@ def blame_author(folder: Path, place: str | Function = "") -> Iterator[None]:
     """
     try:
         yield
-    except Refusal:
+    except UserError:
         raise
     except Exception as error:
         check_room(error)
@@ -114,7 +114,7 @@ def blame_author(folder: Path, place: str | Function = "") -> Iterator[None]:
         message = f"{own[-1] if own else elsewhere}: {type(error).__name__}: {error}"
         if isinstance(error, ModuleNotFoundError) and (folder / f"{error.name}.py").exists():
             message += f". Import a module of the sheet with a dot: `from .{error.name} import ...`"
-        raise Refusal(message) from error
+        raise UserError(message) from error
 
 
 def location(function: Function) -> str:
@@ -130,7 +130,7 @@ def _check_backslashes(path: Path) -> None:
         is_ordinary = token.type == tokenize.STRING and token.string[0] in "'\""
         formulas = re.split(r"\$+", token.string)[1::2] if is_ordinary else []
         if lost := re.search(r"(?<!\\)\\[abfnrtv][a-z]*", " ".join(formulas)):
-            raise Refusal(
+            raise UserError(
                 f"{path}, line {token.start[0]}: {lost[0]} would lose its backslash. Begin the string with r."
             )
 

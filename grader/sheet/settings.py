@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
-from grader.refusal import Refusal
+from grader.errors import UserError
 from grader.sheet.deadline import Deadline
 from grader.sheet.outline import Limits
 from grader.text import decode
@@ -43,7 +43,7 @@ def read_settings(path: Path, kind: type[T]) -> T:
         text = decode(path.read_bytes())
         return msgspec.convert(tomllib.loads(text), kind)
     except (OSError, ValueError, msgspec.ValidationError) as error:
-        raise Refusal(f"{path}{_line(text, str(error))}: {error}. Correct the file and try again.") from None
+        raise UserError(f"{path}{_line(text, str(error))}: {error}. Correct the file and try again.") from None
 
 
 def _line(text: str, message: str) -> str:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from grader.course import Course
-from grader.refusal import Refusal
-from grader.sandbox.launch import can_fork
-from grader.sandbox.parallel import cores, spread
+from grader.errors import UserError
+from grader.parallel import cores, spread
+from grader.sandbox.host.launch import can_fork
 from grader.sheet.loading import load_reference
 from grader.sheet.outline import Exercise
 from grader.sheet.reference import Reference
@@ -27,7 +27,7 @@ def exercise_faults(reference: Reference, exercise: Exercise, secret_seed: str, 
     try:
         found = list(unsoundness(reference, exercise, secret_seed, seeds))
         return [*found, *changes(reference, exercise, read_snapshot(reference))]
-    except Refusal as refusal:
+    except UserError as refusal:
         return [str(refusal)]
 
 

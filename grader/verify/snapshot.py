@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from grader.errors import UserError
 from grader.files import write_whole
-from grader.key import build_checks
-from grader.refusal import Refusal
+from grader.sheet.answer_key import build_checks
 from grader.sheet.outline import Exercise
 from grader.sheet.reference import Reference
 from grader.values.compare import difference
@@ -29,10 +29,10 @@ def read_snapshot(reference: Reference) -> Snapshot:
     try:
         stored = json.loads(path.read_bytes())
         if stored["format"] > FORMAT:
-            raise Refusal(f"{path} was written by a newer grader. Upgrade this one.")
+            raise UserError(f"{path} was written by a newer grader. Upgrade this one.")
         return dict(stored["exercises"])
     except (ValueError, KeyError, TypeError):
-        raise Refusal(f"{path} is damaged. Restore it, or delete it and run `grade verify` again.") from None
+        raise UserError(f"{path} is damaged. Restore it, or delete it and run `grade verify` again.") from None
 
 
 def write_snapshot(reference: Reference, snapshot: Snapshot) -> None:

@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from grader.key import Check, KeyCase, build_checks
-from grader.marking.trial import Outcome, Trial, extend, judge
+from grader.autograde.trial import Outcome, Trial, extend, judge
+from grader.sheet.answer_key import Check, KeyCase, build_checks
 from grader.sheet.loading import blame_author, location
 from grader.sheet.outline import Exercise
 from grader.sheet.probing import Trusted, Wrong

@@ -4,15 +4,15 @@ import inspect
 from collections.abc import Iterator
 from pathlib import Path
 
+from grader.autograde.result import Result
+from grader.errors import UserError
 from grader.handout.release import handout_files, stale_files
-from grader.handout.self_check import rehearse
-from grader.key import Key, build_key
-from grader.refusal import Refusal
-from grader.result import Result
-from grader.sandbox.launch import best_launcher
+from grader.handout.self_check import check_work
+from grader.notebook.program import Cell, Program, read_program
+from grader.notebook.work import Work
+from grader.sandbox.host.launch import best_launcher
+from grader.sheet.answer_key import AnswerKey, build_key
 from grader.sheet.reference import Reference
-from grader.submission.program import Cell, Program, read_program
-from grader.submission.work import Work
 
 
 def sheet_faults(reference: Reference, secret_seed: str, handout: Path) -> Iterator[str]:
@@ -25,7 +25,7 @@ def sheet_faults(reference: Reference, secret_seed: str, handout: Path) -> Itera
             yield f"Handed in as a notebook, the reference loses points: {mark.message} {mark.diagnosis or ''}".strip()
     try:
         files = handout_files(reference, key, secret_seed)
-    except Refusal as refusal:
+    except UserError as refusal:
         yield str(refusal)
         return
     for suffix in (".ipynb", ".py"):
@@ -34,12 +34,12 @@ def sheet_faults(reference: Reference, secret_seed: str, handout: Path) -> Itera
         yield f"The handout is stale ({', '.join(stale)}). Run `grade release {reference.sheet.name}`."
 
 
-def _marked(key: Key, work: Work) -> Result:
+def _marked(key: AnswerKey, work: Work) -> Result:
     with best_launcher() as launcher:
-        return rehearse(launcher, key, work)
+        return check_work(launcher, key, work)
 
 
-def _free_points(key: Key, name: str, files: dict[str, bytes]) -> Iterator[str]:
+def _free_points(key: AnswerKey, name: str, files: dict[str, bytes]) -> Iterator[str]:
     result = _marked(key, Work({}, (read_program(name, files[name]),)))
     earned = [exercise for exercise, mark in result.marks.items() if mark.score]
     if earned or result.written:

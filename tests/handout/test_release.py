@@ -8,10 +8,10 @@ import nbformat
 import numpy as np
 import pytest
 
+from grader.errors import UserError
 from grader.handout.public_key import KEY_FILE, find_handout
 from grader.handout.release import handout_files, stale_files, write_handout
-from grader.key import build_key
-from grader.refusal import Refusal
+from grader.sheet.answer_key import build_key
 from grader.sheet.loading import load_reference
 from tests.support import ANSWERS, ROOT, grade, write_files
 
@@ -58,7 +58,7 @@ LEAKS = {
 
 @pytest.mark.parametrize("edits", LEAKS.values(), ids=LEAKS)
 def test_a_leak_is_refused(course, edits):
-    with pytest.raises(Refusal, match="would give something away"):
+    with pytest.raises(UserError, match="would give something away"):
         released(course, *edits)
 
 
@@ -73,7 +73,7 @@ def test_staleness_allows_for_rounding_only(course, tmp_path):
 
 def test_answers_typed_into_the_handout_are_not_erased(course, tmp_path):
     write_files(tmp_path, {"toy.py": ANSWERS["fit"]})
-    with pytest.raises(Refusal, match="holds answers"):
+    with pytest.raises(UserError, match="holds answers"):
         write_handout(*released(course), tmp_path)
 
 

@@ -12,8 +12,8 @@ import pytest
 from nbclient import NotebookClient
 
 from grader.handout.public_key import find_handout
-from grader.submission.own_check import own_check
-from grader.submission.work import find_work
+from grader.notebook.own_check import own_check
+from grader.notebook.work import find_work
 from tests.support import ANSWERS, TOY_COURSE, cells, grade, module, notebook, students, write_files
 
 WRONG_DUAL = ANSWERS["ridge_dual"].replace("return ", "return -")

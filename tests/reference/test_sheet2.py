@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 from scipy import optimize, special, stats
 
 from grader import Wrong
-from grader.key import build_checks, observe
+from grader.sheet.answer_key import build_checks, observe
 from grader.sheet.loading import load_reference
 from grader.sheet.probing import Trusted
 

@@ -25,7 +25,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from grader import Wrong
-from grader.key import build_checks, observe
+from grader.sheet.answer_key import build_checks, observe
 from grader.sheet.loading import import_folder, load_reference
 from grader.sheet.outline import Given
 from grader.sheet.probing import Trusted

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from grader.course import find_course
-from grader.refusal import Refusal
+from grader.errors import UserError
 
 BERLIN = 'timezone = "Europe/Berlin"'
 
@@ -44,7 +44,7 @@ def test_each_spelling_is_the_same_moment(read, lines):
     ],
 )
 def test_an_unclear_deadline_is_refused(read, lines, cause):
-    with pytest.raises(Refusal, match=cause):
+    with pytest.raises(UserError, match=cause):
         read(lines)
 
 

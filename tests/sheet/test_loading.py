@@ -2,8 +2,8 @@
 
 import pytest
 
-from grader.key import build_key
-from grader.refusal import Refusal
+from grader.errors import UserError
+from grader.sheet.answer_key import build_key
 from grader.sheet.loading import load_reference
 from tests.support import write_files
 
@@ -33,7 +33,7 @@ def key_of(folder, source=HEAD + DOUBLE, settings='title = "A sheet"', seed="sec
     ],
 )  # fmt: skip
 def test_an_error_in_a_module(tmp_path, source, message):
-    with pytest.raises(Refusal, match=message):
+    with pytest.raises(UserError, match=message):
         key_of(tmp_path, HEAD + source, **{"other.py": "x = 1"})
 
 
@@ -49,7 +49,7 @@ def test_an_error_in_a_module(tmp_path, source, message):
     ],
 )
 def test_an_error_in_the_settings(tmp_path, settings, message):
-    with pytest.raises(Refusal, match=message):
+    with pytest.raises(UserError, match=message):
         key_of(tmp_path, settings=settings)
 
 

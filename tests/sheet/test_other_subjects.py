@@ -4,11 +4,11 @@ import pytest
 
 from grader.handout.public_key import find_handout
 from grader.handout.release import handout_files, stale_files, write_handout
-from grader.handout.self_check import rehearse
-from grader.key import build_key
-from grader.sandbox.launch import best_launcher
+from grader.handout.self_check import check_work
+from grader.notebook.work import find_work
+from grader.sandbox.host.launch import best_launcher
+from grader.sheet.answer_key import build_key
 from grader.sheet.loading import load_reference
-from grader.submission.work import find_work
 from tests.support import lost, module, write_files
 
 PROBES = """def fitted(Mean, y):
@@ -70,7 +70,7 @@ def sheet(tmp_path_factory):
 
 def result(key, source):
     with best_launcher() as launcher:
-        return rehearse(launcher, key, find_work({"work.py": source}, key.sheet))
+        return check_work(launcher, key, find_work({"work.py": source}, key.sheet))
 
 
 @pytest.mark.parametrize("key", ["marked", "public"])

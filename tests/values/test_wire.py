@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from grader.protocol.channel import Channel
-from grader.protocol.messages import FromWorker, Reply
+from grader.sandbox.protocol.channel import Channel
+from grader.sandbox.protocol.messages import FromWorker, Reply
 from grader.values.plain import Opaque, Oversized, plain
 from grader.values.wire import Garbled, Packed, pack, unpack
 

@@ -1,0 +1,172 @@
+"""Lays out a public case for the student: its inputs, and expected beside actual."""
+
+import hashlib
+import re
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from grader.autograde.result import Curve, Evidence, ValuePreview
+from grader.autograde.trial import Outcome, Trial
+from grader.sheet.answer_key import KeyCase
+from grader.text import clip, printable
+from grader.values.compare import Tolerance, by_members, choice, difference, differing, fit, paired
+from grader.values.containers import take_apart
+from grader.values.plain import Array, Value, as_array, describe, plain, weight
+
+_ROWS, _COLUMNS, _MEMBERS = 12, 8, 8
+_CURVES, _POINTS, _GRAPH_POINTS = 12, 120, 5
+
+
+def evidence(trial: Trial, outcome: Outcome) -> Evidence:
+    case = outcome.case
+    assert case.public
+    # Not the case's inputs, which may hold what a probe keeps from the function.
+    inputs = dict(zip(trial.exercise.parameters or (), outcome.arguments, strict=False))
+    compared = outcome.has_value and not trial.exercise.is_secret and case.expected is not None
+    tolerance = None if trial.check.accept else trial.exercise.tolerance
+    expected, actual = _side_by_side("", outcome.value, case.expected, tolerance) if compared else ([], [])
+    return Evidence(
+        case.label,
+        tuple(shown for name, value in inputs.items() for shown in _input(name, plain(value))),
+        tuple(expected or ([] if trial.check.probe or trial.exercise.is_secret else _members(case.expected))),
+        tuple(actual),
+        printable(outcome.printed),
+        outcome.reply.error if outcome.reply else None,
+        _snippet(trial.exercise.name, {} if trial.check.probe else inputs),
+        _graphs(inputs, outcome) if compared and not trial.check.probe else (),
+    )
+
+
+def measurements(trial: Trial) -> tuple[ValuePreview, ...]:
+    match trial.outcomes:
+        case [Outcome(KeyCase(public=True), value=dict(measured)), *_] if trial.check.accept:
+            return tuple(_shown(printable(clip(str(name), 40)), measured[name]) for name in [*measured][:_MEMBERS])
+    return ()
+
+
+def fingerprint(trial: Trial) -> str:
+    """A digest of how an answer fails on the public cases, to five digits."""
+
+    def rough(value: Value) -> object:
+        if isinstance(value, tuple) or (array := as_array(value)) is None:
+            return [*map(rough, value)] if isinstance(value, tuple | list) else _brief(value)
+        return [_text(number, 5) for number in (array * 1.0).ravel()[:_POINTS].tolist()]
+
+    public = [outcome for outcome in trial.outcomes if outcome.case.public]
+    if trial.exercise.is_secret or all(outcome.passed for outcome in public):
+        seen: object = [choice(o.value) if isinstance(o.value, str) else rough(o.value) for o in trial.outcomes]
+    else:
+        seen = [rough(o.value) if o.has_value else o.complaint for o in public]
+    is_comparable = all(outcome.has_value or outcome.complaint for outcome in trial.outcomes)
+    return hashlib.sha256(repr(seen).encode()).hexdigest()[:10] if is_comparable else ""
+
+
+def thinned(curves: list[tuple[str, Array]]) -> tuple[Curve, ...]:
+    """Enough of a plot to draw it again."""
+    kept = []
+    for label, points in curves[:_CURVES]:
+        picked = points[np.unique(np.linspace(0, len(points) - 1, min(len(points), _POINTS)).astype(int))]
+        label = "" if label.startswith("_") else printable(clip(label, 40))
+        kept.append(Curve(label, tuple(map(tuple, picked.tolist()))))
+    return tuple(kept)
+
+
+def _snippet(name: str, inputs: dict[str, Value]) -> str:
+    """Lines that repeat the call in the handout's folder."""
+
+    def code(value: Value) -> str:
+        if isinstance(value, list | tuple):
+            inner = ", ".join(map(code, value))
+            return f"[{inner}]" if isinstance(value, list) else f"({inner},)"
+        if isinstance(value, np.ndarray | np.generic):
+            return (
+                re.sub(r"\b(nan|inf)\b", r"np.\1", f"np.array({value.tolist()})") if value.ndim else code(value.item())
+            )
+        return getattr(value, "__name__", None) or repr(value)
+
+    functions = [value for value in inputs.values() if callable(value)]
+    is_simple = inputs and weight(inputs) <= _POINTS and not any(map(take_apart, inputs.values()))
+    if not is_simple or not all(hasattr(function, "__code__") for function in functions):
+        return f'from grader import check\ncheck("{name}")'
+    lines = [f"from checks.{Path(f.__code__.co_filename).stem} import {f.__name__}" for f in functions]
+    lines += [f"{parameter} = {code(value)}" for parameter, value in inputs.items()]
+    return "\n".join([*lines, f"{name}({', '.join(inputs)})"])
+
+
+def _graphs(inputs: dict[str, Value], outcome: Outcome) -> tuple[Curve, ...]:
+    """For a function of each entry of one vector, both results against that vector."""
+    match [value for value in inputs.values() if isinstance(value, np.ndarray)]:
+        case [z] if z.ndim == 1 and len(z) >= _GRAPH_POINTS and np.isrealobj(z):
+            sides = {"expected": fit(outcome.case.expected, z.shape), "yours": fit(outcome.value, z.shape)}
+            found = [(name, np.c_[z, y.real][np.argsort(z)]) for name, y in sides.items() if y is not None]
+            return thinned([(name, xy[np.isfinite(xy).all(axis=1)]) for name, xy in found]) if found[1:] else ()
+    return ()
+
+
+def _input(name: str, value: Value) -> list[ValuePreview]:
+    if isinstance(value, dict) and value:
+        return [_shown(f"{name}[{key!r}]", member) for key, member in islice(value.items(), _MEMBERS)]
+    return [_shown(name, value)]
+
+
+def _members(value: Value) -> list[ValuePreview]:
+    return _side_by_side("", value, value, None)[0]
+
+
+def _side_by_side(
+    name: str, actual: Value, expected: Value, tolerance: Tolerance | None
+) -> tuple[list[ValuePreview], list[ValuePreview]]:
+    wanted = None if by_members(actual, expected) else as_array(expected)
+    if wanted is not None and (got := fit(actual, wanted.shape)) is not None:
+        wrong = differing(got, wanted, tolerance) if tolerance else np.zeros(wanted.shape, bool)
+        digits = 5
+        while digits < 17 and any(_text(a, digits) == _text(e, digits) for a, e in _first(got, wanted, wrong)):
+            digits += 2
+        return [_shown(name, wanted, wrong, digits)], [_shown(name, got, wrong, digits)]
+    if isinstance(expected, tuple | dict | list) and wanted is None:
+        if pairs := paired(actual, expected):
+            sides = [_side_by_side(name + key, a, e, tolerance) for key, a, e in pairs[:_MEMBERS]]
+            return [shown for side in sides for shown in side[0]], [shown for side in sides for shown in side[1]]
+        return _members(expected) if expected else [], [_shown(name, actual)]
+    is_wrong = isinstance(actual, str) and tolerance is not None and difference(actual, expected, tolerance)
+    return [_shown(name, expected)], [_shown(name, actual, np.array(bool(is_wrong)))]
+
+
+def _first(got: Array, wanted: Array, wrong: Array) -> list[tuple[Value, Value]]:
+    return list(zip(got[wrong][:_ROWS], wanted[wrong][:_ROWS], strict=True))
+
+
+def _shown(name: str, value: Value, wrong: Array | None = None, digits: int = 5) -> ValuePreview:
+    array = None if isinstance(value, tuple) else as_array(value.item() if isinstance(value, np.generic) else value)
+    if array is None or array.size == 0:
+        marked = ((0, 0),) if wrong is not None and wrong.any() else ()
+        return ValuePreview(name, "", ((printable(clip(_brief(value), 200)),),), marked)
+    grid = array.reshape(-1, array.shape[-1] if array.ndim else 1)
+    flags = np.zeros(grid.shape, bool) if wrong is None or wrong.size != grid.size else wrong.reshape(grid.shape)
+    columns = _COLUMNS if array.ndim > 1 else _ROWS
+    rows = [[_text(x, digits) for x in row[:columns]] + ["…"] * (len(row) > columns) for row in grid[:_ROWS]]
+    rows += [["⋮"] * len(rows[0])] * (len(grid) > _ROWS)
+    places = tuple((int(i), int(j)) for i, j in np.argwhere(flags[:_ROWS, :columns]))
+    return ValuePreview(name, describe(array) if array.ndim else "", tuple(map(tuple, rows)), places)
+
+
+def _brief(value: Value) -> str:
+    if isinstance(value, tuple | list):
+        inner = ", ".join(map(_brief, value[:_MEMBERS])) + ", …" * (len(value) > _MEMBERS)
+        return f"({inner})" if isinstance(value, tuple) else f"[{inner}]"
+    if isinstance(value, dict):
+        inner = ", ".join(f"{key!r}: {_brief(member)}" for key, member in islice(value.items(), _MEMBERS))
+        return f"{{{inner}{', …' * (len(value) > _MEMBERS)}}}"
+    if isinstance(value, np.ndarray) and value.ndim == 1:
+        return _brief(value[: _MEMBERS + 1].tolist())
+    if isinstance(value, int | float | complex | np.number):
+        return _text(value, 5)
+    if callable(value) and hasattr(value, "__name__"):
+        return f"the function {value.__name__}"
+    return repr(value[:200]) if isinstance(value, str) else describe(value)
+
+
+def _text(number: Value, digits: int) -> str:
+    return str(number) if isinstance(number, int | np.integer | np.bool_) else f"{number + 0:.{digits}g}"

@@ -1,0 +1,222 @@
+"""Makes one submission of a student's attempts: the last code in time, with what earlier and later mails add."""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import lru_cache, partial
+from pathlib import PurePosixPath
+
+from msgspec import structs
+
+from grader.gradebook.decisions import Choice
+from grader.inbox.delivery import Delivery, program_in
+from grader.inbox.submission import Attempt, Receipt
+from grader.inbox.tree import File, digests
+from grader.notebook.own_check import is_record
+from grader.notebook.project import attempted
+from grader.notebook.work import is_document
+from grader.notebook.written import find_written
+from grader.sheet.deadline import Deadline
+from grader.sheet.outline import Sheet
+from grader.text import clip
+
+Files = dict[str, File]
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What holds for one student."""
+
+    sheet: Sheet
+    deadline: Deadline | None
+    extension: datetime | None
+    choice: Choice | None
+
+    def time(self, delivery: Delivery) -> datetime | None:
+        if delivery.time is None:
+            return None
+        if self.deadline:
+            return self.deadline.local(delivery.time)
+        return delivery.time if delivery.time.tzinfo else delivery.time.replace(tzinfo=UTC)
+
+    def days_late(self, delivery: Delivery) -> int:
+        """An LMS's late flag has no time, so it counts as one day, and not at all against an extension."""
+        if delivery.time and self.deadline:
+            return self.deadline.days_late(delivery.time, self.extension)
+        return int(bool(delivery.is_late) and not self.extension)
+
+
+def combine(deliveries: list[Delivery], terms: Terms) -> tuple[Files, Receipt]:
+    ordered = sorted(
+        deliveries, key=lambda d: (bool(d.is_late), (t := terms.time(d)) is not None, t or 0, d.sequence, d.path)
+    )
+    copies = _copies(ordered, terms)
+    distinct = [d for d in ordered if d.files and d.path not in copies]
+    code = [d for d in distinct if d.programs] or distinct
+    chosen = next((d for d in code if terms.choice and d.key == terms.choice.attempt), None)
+    eligible = code[: code.index(chosen) + 1] if chosen else [d for d in code if not terms.days_late(d)] or code
+    files, main, flags = _code(eligible, chosen, terms.sheet)
+    extras = [d for d in distinct if d not in code]
+    for extra in extras:
+        files = _beside(files, extra.files)
+    receipt = Receipt(digests(files), tuple(_attempt(d, main, files, copies, terms) for d in ordered))
+    if main is None:
+        return files, receipt
+    days = terms.days_late(main)
+    late = [extra for extra in extras if terms.days_late(extra) and not days]
+    flags += [f"{extra.path} came late. Its files are attached, without a penalty." for extra in late]
+    flags += [*_concerns(main, code, eligible, chosen, terms), *_earlier_copies(ordered, days, terms)]
+    return files, structs.replace(
+        receipt,
+        time=terms.time(main),
+        is_untimed=bool(terms.deadline) and _is_untimed(main, terms),
+        days_late=days,
+        penalty_share=terms.deadline.penalty(days) if terms.deadline else 0,
+        thread=main.envelope or next((d.envelope for d in reversed(distinct) if d.envelope), None),
+        flags=(*flags, *(flag for delivery in ordered for flag in delivery.flags)),
+    )
+
+
+def _earlier_copies(ordered: list[Delivery], days_late: int, terms: Terms) -> list[str]:
+    earlier = [d for d in ordered if d.is_copy and d.time and terms.days_late(d) < days_late]
+    return [f"{copy.path} says that the same files were sent earlier. That was not counted." for copy in earlier]
+
+
+def _attempt(delivery: Delivery, main: Delivery | None, used: Files, copies: set[str], terms: Terms) -> Attempt:
+    late = bool(terms.days_late(delivery))
+    attempt = partial(Attempt, delivery.key, delivery.path, terms.time(delivery), late, digests(delivery.files))
+    if delivery is main:
+        return attempt("counted")
+    if not delivery.files:
+        return attempt("empty")
+    if delivery.path in copies:
+        return attempt("duplicate")
+    return attempt("superseded" if set(used.values()).isdisjoint(delivery.files.values()) else "merged")
+
+
+def _copies(ordered: list[Delivery], terms: Terms) -> set[str]:
+    """The paths of mails saved twice, forwarded as well as received, or whose attachments were also saved by hand."""
+
+    def repeats(delivery: Delivery, other: Delivery) -> bool:
+        if other.key == delivery.key or not delivery.is_part_of(other):
+            return other.key == delivery.key
+        if (delivery.forward and delivery.time) or delivery.is_late is not None:
+            # A student may have sent the same files again, late, to the other TA.
+            return terms.days_late(other) <= terms.days_late(delivery)
+        return delivery.time is None
+
+    copies, originals = set(), list[Delivery]()
+    for delivery in sorted(ordered, key=lambda d: (d.is_copy, d.time is None, d.forward is not None, -len(d.files))):
+        if delivery.is_copy or any(repeats(delivery, other) for other in originals):
+            copies.add(delivery.path)
+        else:
+            originals.append(delivery)
+    return copies
+
+
+def _code(attempts: list[Delivery], chosen: Delivery | None, sheet: Sheet) -> tuple[Files, Delivery | None, list[str]]:
+    """A later attempt replaces an earlier one only if no answer is lost by that."""
+    if not attempts:
+        return {}, None, []
+    files, main, flags = attempts[0].files, attempts[0], list[str]()
+    for later in attempts[1:]:
+        before, now = _answers(files, sheet), _answers(later.files, sheet)
+        replaced, merged = _replaced(files, later, sheet), _merged(files, later)
+        is_helper = not _has_notebook(later.files) and _answers(merged, sheet) >= before
+        is_whole = (later is chosen and not is_helper) or now >= before
+        # Sending the same files again, to ask whether they arrived, or to put a name right, makes them no later.
+        if later is not chosen and later.content == main.content:
+            files = files if later.files.keys() == main.files.keys() else replaced
+            continue
+        if later is not chosen and digests(replaced if is_whole else merged) == digests(files):
+            continue
+        if is_whole:
+            files, main, flags = replaced, later, []
+        elif is_helper:
+            files, main = merged, later
+            brought = clip(", ".join(later.files), 80)
+            flags.append(f"{later.path} brings only {brought}. It was added to the earlier work.")
+        else:
+            files = _beside(files, _documents(later.files))
+            lost = clip(", ".join(sorted(before - now)), 80)
+            flags.append(f"{later.path} came later but has no answer to {lost}, so {main.path} was graded.")
+    return files, main, [] if chosen else flags
+
+
+def _concerns(
+    main: Delivery, code: list[Delivery], eligible: list[Delivery], chosen: Delivery | None, terms: Terms
+) -> list[str]:
+    flags = []
+    if terms.choice:
+        new = [d.path for d in code if d.key not in terms.choice.among]
+        flags += [f"{path} came in after a TA chose which attempt counts." for path in new]
+    if not chosen and len(code) > 1 and any(d.time is None and not d.sequence for d in eligible):
+        flags.append(f"It is not known which attempt is the last. {main.path} was graded.")
+    if not chosen and code[-1] not in eligible and not _answers(main.files, terms.sheet):
+        flags.append(f"{main.path} was in time but has no answers, and {code[-1].path} came late.")
+    days_matter = terms.extension or (terms.deadline and terms.deadline.penalty_percent_per_day)
+    if main.is_late and not main.time and days_matter:
+        counted = "within the extension" if terms.extension else "one day late"
+        flags.append(f"The LMS says that it was late, but not by how much. It was counted as {counted}.")
+    if main.forward and not main.is_trusted and terms.days_late(_as_forwarded(main)) > terms.days_late(main):
+        flags.append(f"Its time rests on the word of {main.forward.address}, who forwarded it after the deadline.")
+    return flags
+
+
+def _is_untimed(delivery: Delivery, terms: Terms) -> bool:
+    """A mail that was forwarded in time was sent in time, whenever that was."""
+    latest = _as_forwarded(delivery)
+    return delivery.time is None and delivery.is_late is None and not (latest.time and not terms.days_late(latest))
+
+
+def _as_forwarded(delivery: Delivery) -> Delivery:
+    return replace(delivery, time=delivery.forward.time) if delivery.forward else delivery
+
+
+def _replaced(files: Files, later: Delivery, sheet: Sheet) -> Files:
+    """Documents always stay, since two photos may both be `image.jpg`. So do helpers and data not sent again."""
+    resent = {PurePosixPath(name).name for name in later.files}
+
+    def is_replaced(name: str, file: File) -> bool:
+        is_work = _has_notebook({name: file}) or bool(_answers({name: file}, sheet))
+        return PurePosixPath(name).name in resent or is_work or is_record(name)
+
+    kept = {name: file for name, file in files.items() if is_document(name) or not is_replaced(name, file)}
+    return _beside(later.files, kept)
+
+
+def _merged(files: Files, later: Delivery) -> Files:
+    """A corrected helper takes the place of the one with its name, in whichever subfolder that is."""
+
+    def place(name: str) -> str:
+        same = [other for other in files if PurePosixPath(other).name == name]
+        return same[0] if len(same) == 1 else name
+
+    return _beside(files | {place(name): file for name, file in later.files.items()}, _documents(files))
+
+
+def _beside(files: Files, more: Files) -> Files:
+    """Adds the files that are not there yet, under another name if theirs is taken."""
+    files, present = dict(files), {file.digest for file in files.values()}
+    for name, file in more.items():
+        if file.digest not in present or (name not in files and not is_document(name)):
+            place = PurePosixPath(name)
+            files[str(place.with_stem(f"{place.stem}-{file.digest[:4]}")) if name in files else name] = file
+    return files
+
+
+def _documents(files: Files) -> Files:
+    return {name: file for name, file in files.items() if is_document(name)}
+
+
+def _has_notebook(files: Files) -> bool:
+    return any(".ipynb" in name.lower() for name in files)
+
+
+def _answers(files: Files, sheet: Sheet) -> set[str]:
+    return {answer for file in files.values() if file.is_program for answer in _answers_in(file, sheet)}
+
+
+@lru_cache(maxsize=256)
+def _answers_in(file: File, sheet: Sheet) -> frozenset[str]:
+    program = program_in(file)
+    return frozenset(attempted(program, sheet).union(find_written(program, sheet)) if program else ())

@@ -1,1 +1,0 @@
-"""Mails each student their report."""

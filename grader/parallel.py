@@ -1,0 +1,96 @@
+"""Spreads one function over all cores, and survives the loss of a worker."""
+
+import gc
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from contextlib import closing
+from typing import Any, TypeVar
+
+from grader.sandbox.host.launch import can_fork
+from grader.sandbox.host.threads import take_turns
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Set in each forked worker. It is inherited rather than sent, because a key holds closures.
+_task: Callable[[int], Any]
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def spread(
+    work: Callable[[T], R],
+    items: Sequence[T],
+    jobs: int,
+    lost: Callable[[T], R],
+    threads: bool = False,
+    meanwhile: Callable[[], None] = lambda: None,
+) -> Generator[R, None, None]:
+    """Results as they finish. An item that kills its worker gets `lost(item)` instead.
+
+    `meanwhile` runs here as soon as the workers have begun.
+    """
+    waiting = dict.fromkeys(range(len(items)))
+    suspects, forks = 0, can_fork() and not threads
+    while waiting:
+        # After a loss, the items that may have been under way run one by one, which finds the culprit.
+        batch = list(waiting)[: 1 if suspects else None]
+        try:
+            with closing(_run(lambda n: work(items[n]), batch, jobs, forks, meanwhile)) as results:
+                for n, result in results:
+                    del waiting[n]
+                    yield result
+        except BrokenExecutor:
+            if not suspects:
+                suspects = jobs + 1
+            else:
+                del waiting[batch[0]]
+                yield lost(items[batch[0]])
+        suspects = max(suspects - 1, 0)
+
+
+def _run(
+    task: Callable[[int], R], numbers: list[int], jobs: int, forks: bool, meanwhile: Callable[[], None]
+) -> Generator[tuple[int, R], None, None]:
+    """Threads are enough where each item starts an interpreter, or waits for another machine."""
+    pool: Executor
+    jobs = min(jobs, len(numbers))
+    others = set(multiprocessing.active_children())
+    if forks:
+        gc.freeze()
+        pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _become_worker, (task,))
+    else:
+        pool = ThreadPoolExecutor(jobs)
+    try:
+        futures = {pool.submit(_do if forks else task, n): n for n in numbers}
+        meanwhile()
+        for future in as_completed(futures):
+            yield futures.pop(future), future.result()
+    finally:
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.kill()
+        pool.shutdown(wait=forks, cancel_futures=True)
+
+
+def _become_worker(task: Callable[[int], Any]) -> None:
+    global _task
+    _task = task
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    take_turns()
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _do(number: int) -> Any:
+    return _task(number)
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,5 +1,0 @@
-"""The one error that users see."""
-
-
-class Refusal(Exception):
-    """Bad usage or unusable input. The message names the cause and the remedy."""

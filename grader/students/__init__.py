@@ -1,0 +1,1 @@
+"""Who the students are: their record, the roster, and how names match."""

@@ -1,0 +1,89 @@
+"""The students of a roster, and the ways to look one up."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from grader.students.names import may_be_same, spellings, words
+
+
+@dataclass(frozen=True)
+class Row:
+    """`keys` are all of a student's ids and user names. Moodle's worksheet adds a `participant` and a time."""
+
+    id: str
+    name: str = ""
+    emails: tuple[str, ...] = ()
+    keys: tuple[str, ...] = ()
+    participant: str = ""
+    submitted: str = ""
+
+
+@dataclass(frozen=True)
+class Roster:
+    rows: tuple[Row, ...]
+
+    def with_address(self, address: str) -> list[Row]:
+        """`ada+ml@` is `ada@`."""
+        return self._find("address", [address, re.sub(r"\+[^@]*@", "@", address)])
+
+    def with_key(self, key: str) -> list[Row]:
+        """By an id, a user name or an address, or else by what stands before an address's @."""
+        return (
+            self._find("key", [plain_key(key)])
+            or self.with_address(key.casefold())
+            or self._find("user", [key.casefold()])
+        )
+
+    def with_name(self, name: str) -> list[Row]:
+        return self._find("name", spellings(name))
+
+    def with_participant(self, participant: str) -> list[Row]:
+        return self._find("participant", [participant])
+
+    def fitting(self, rows: list[Row], name: str) -> list[Row]:
+        """Of those found by an id, which may be another system's, the ones whom a name does not rule out."""
+        named = self.with_name(name)
+        return [row for row in rows if (row in named if named else may_be_same(row.name, name))]
+
+    def mentioned(self, text: str) -> list[Row]:
+        """Those whose whole name, or long id, stands among other words."""
+        found = words(text)[:20]
+        runs = ("".join(found[n : n + length]) for length in (1, 2, 3, 4) for n in range(len(found)))
+        ids = [plain_key(word) for word in found if re.fullmatch(r"[a-z]*\d{5,}", word)]
+        return self._find("name", runs) or self._find("key", ids)
+
+    def resembling(self, name: str) -> list[Row]:
+        """Those who share the most words with a name. That is a suggestion for the TA, and never a match."""
+        shared = Counter(row for word in set(words(name)) for row in self._index.get(("word", word), ()))
+        most = max(shared.values(), default=0)
+        return sorted((row for row in shared if shared[row] == most), key=lambda row: row.id)[:5]
+
+    def _find(self, kind: str, values: Iterable[str]) -> list[Row]:
+        return sorted({row for value in values for row in self._index.get((kind, value), ())}, key=lambda row: row.id)
+
+    @cached_property
+    def _index(self) -> dict[tuple[str, str], list[Row]]:
+        index = defaultdict(list)
+        for row in self.rows:
+            values: dict[str, Iterable[str]] = {
+                "address": row.emails,
+                "user": [address.partition("@")[0] for address in row.emails],
+                "key": map(plain_key, row.keys),
+                "name": spellings(row.name),
+                "word": words(row.name),
+                "participant": [row.participant],
+            }
+            for kind, found in values.items():
+                for value in set(found) - {""}:
+                    index[kind, value].append(row)
+        return index
+
+
+def plain_key(key: str) -> str:
+    """Spreadsheets drop an id's leading zeros or add `.0`, and macOS takes a file name's accents apart."""
+    plain = unicodedata.normalize("NFC", re.sub(r"^(\d+)\.0$", r"\1", key)).casefold()
+    return plain.lstrip("0") or plain
