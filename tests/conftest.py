@@ -22,6 +22,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def data_folder(tmp_path_factory):
+    """Keeps the tests' backups out of the user's own data folder."""
+    os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("data"))
+
+
 @pytest.fixture(scope="session")
 def launcher():
     with best_launcher() as started:
@@ -35,14 +41,14 @@ def toy_key():
 
 @pytest.fixture(scope="session")
 def marker(launcher, toy_key):
-    """It runs every statement, so that the tests of loading meet the statements that they are about."""
-    return confined_autograder(toy_key, launcher, find_course(TOY_COURSE), [], sandbox=bool(tiers()), run_all=True)
+    """The autograder as `grade batch` has it."""
+    return confined_autograder(toy_key, launcher, find_course(TOY_COURSE), [], sandbox=bool(tiers()))
 
 
 @pytest.fixture(scope="session")
-def default(marker):
-    """The marker as `grade batch` has it."""
-    return replace(marker, run_all=False)
+def run_all(marker):
+    """As with `--run-all`, for tests of statements that no answer needs."""
+    return replace(marker, run_all=True)
 
 
 @pytest.fixture
@@ -67,7 +73,7 @@ def course(tmp_path):
 def patient(launcher, toy_key):
     """A marker with room for honest work that is heavier than the toy sheet's one second allows."""
     key = replace(toy_key, sheet=toy_key.sheet.with_timeout(15))
-    return confined_autograder(key, launcher, find_course(TOY_COURSE), [], sandbox=bool(tiers()), run_all=True)
+    return confined_autograder(key, launcher, find_course(TOY_COURSE), [], sandbox=bool(tiers()))
 
 
 @pytest.fixture(scope="module")

@@ -79,6 +79,11 @@ def lost(result):
     return {name: mark.status for name, mark in result.marks.items() if mark.status != "passed"}
 
 
+def flags(result):
+    """As a TA reads them."""
+    return tuple(map(str, result.flags))
+
+
 def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (found := condition()):

@@ -13,6 +13,7 @@ from grader.autograde.cache import Cache
 from grader.autograde.cluster import Cluster
 from grader.autograde.result import DIED, Result
 from grader.errors import UserError
+from grader.flags import Kind
 from grader.gradebook.applying import submission_digest
 from grader.gradebook.decisions import Alias, ChosenReading, Decision, Decisions
 from grader.inbox.submission import Submission
@@ -128,5 +129,5 @@ def _confirmed(first: Result, alone: Result) -> Result:
         return alone
     better = alone if sum(again.values()) > sum(scores.values()) else first
     names = ", ".join(f"`{name}`" for name in scores if scores[name] != again.get(name))
-    flag = f"Check {names}. The verdict rests on a time limit, and a second run gave another. The better run counts."
+    flag = Kind.not_repeatable(names)
     return structs.replace(better, is_repeatable=False, flags=(*better.flags, flag))

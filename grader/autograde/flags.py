@@ -8,9 +8,10 @@ from pathlib import PurePosixPath
 
 from grader.autograde.readings import MAX_RIVAL_FILES
 from grader.autograde.result import ExerciseResult, disputes
+from grader.flags import Flag, Kind
 from grader.notebook.own_check import own_check, versions
 from grader.notebook.work import Work
-from grader.text import clip, printable
+from grader.text import clip
 
 _MOST_DEFINITIONS, _LONGEST_DEFINITION = 20, 10_000
 _COPY_NUMBER = re.compile(r"(?: ?\(\d+\)|[ _-]v?\d+|[ _-](?:new|final|fixed|copy))(?=\.py$)", re.IGNORECASE)
@@ -18,30 +19,30 @@ _COPY_NUMBER = re.compile(r"(?: ?\(\d+\)|[ _-]v?\d+|[ _-](?:new|final|fixed|copy
 
 def flags(
     marks: Mapping[str, ExerciseResult], work: Work, data: Mapping[str, bytes], has_written: bool
-) -> tuple[str, ...]:
+) -> tuple[Flag, ...]:
     """`data` is the sheet's public data."""
     packages = sorted({mark.missing_package for mark in marks.values()} - {""})
     found = [
         *work.flags,
-        *(f"Marks were lost for want of the module `{name}`." for name in packages),
+        *map(Kind.missing_module, packages),
         *_doubts(marks, work, data),
         *(dispute.flag for dispute in disputes(marks) if not dispute.is_settled),
-        *_passed_at_home(marks, work),
+        *_passed_own_check(marks, work),
     ]
     is_blank = marks and all(mark.is_untouched for mark in marks.values())
     if is_blank and not found and not (has_written and len(work.files) == 1):
-        found.append("No exercise is started. The work may be in another file, or the wrong one was sent.")
-    return tuple(map(printable, found))
+        found.append(Kind.not_started())
+    return tuple(found)
 
 
-def _doubts(marks: Mapping[str, ExerciseResult], work: Work, data: Mapping[str, bytes]) -> Iterator[str]:
+def _doubts(marks: Mapping[str, ExerciseResult], work: Work, data: Mapping[str, bytes]) -> Iterator[Flag]:
     alike = defaultdict(list)
     for name, mark in marks.items():
         if doubt := mark.doubt or (mark.status != "passed" and next(_in_the_files(name, mark, work, data), None)):
             alike[doubt].append(name)
         if len(work.definers(name)) > MAX_RIVAL_FILES:
             alike[f"Of the files that define it, only {MAX_RIVAL_FILES} were marked."].append(name)
-    yield from (f"Check {_listed(names)}. {doubt}" for doubt, names in alike.items())
+    yield from (Kind.doubt(_listed(names), detail=doubt) for doubt, names in alike.items())
 
 
 def _in_the_files(name: str, mark: ExerciseResult, work: Work, data: Mapping[str, bytes]) -> Iterator[str]:
@@ -78,7 +79,7 @@ def _has_def_with_return(name: str, code: str) -> bool:
     return False
 
 
-def _passed_at_home(marks: Mapping[str, ExerciseResult], work: Work) -> Iterator[str]:
+def _passed_own_check(marks: Mapping[str, ExerciseResult], work: Work) -> Iterator[Flag]:
     """Where another reading earns more, that is what the student saw."""
     unexplained = {name: mark for name, mark in marks.items() if all(r.score <= mark.score for r in mark.rivals)}
     if failing := [name for name, mark in unexplained.items() if mark.fails_in_public and mark.status != "passed"]:
@@ -89,8 +90,7 @@ def _passed_at_home(marks: Mapping[str, ExerciseResult], work: Work) -> Iterator
                 for name, ours in versions().items()
                 if own.versions.get(name, ours).split(".")[:2] != ours.split(".")[:2]
             ]
-            verb = "fails" if len(names) == 1 else "fail"
-            yield f"{_listed(names)} passed the student's own check, but {verb} the public cases here.{''.join(gaps)}"
+            yield Kind.passed_own_check(_listed(names), detail="".join(gaps))
 
 
 def _listed(names: list[str]) -> str:

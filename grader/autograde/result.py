@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct, field, msgpack
 
+from grader.flags import Flag, Kind
 from grader.sandbox.protocol.messages import Definition, Error, Place, Problem
 from grader.text import count
 
@@ -100,7 +101,7 @@ class Result(Struct, frozen=True):
     is_repeatable: bool = True
     skipped: tuple[Place, ...] = ()
     notes: tuple[str, ...] = ()
-    flags: tuple[str, ...] = ()
+    flags: tuple[Flag, ...] = ()
     other_files: tuple[str, ...] = ()
 
     @property
@@ -110,10 +111,6 @@ class Result(Struct, frozen=True):
     @property
     def is_flawless(self) -> bool:
         return self.status == "graded" and all(mark.status == "passed" for mark in self.marks.values())
-
-    def __reduce__(self) -> tuple[object, ...]:
-        """Between the harness's own processes, MessagePack is several times as fast as a pickle of each part."""
-        return decode_result, (msgpack.encode(self),)
 
 
 @dataclass(frozen=True)
@@ -131,12 +128,12 @@ class Dispute:
         return sum(mark.score for mark, _ in pairs), sum(rival.score for _, rival in pairs)
 
     @property
-    def flag(self) -> str:
+    def flag(self) -> Flag:
         names = [
             f"`{name}` ({mark.score:g} or {count(rival.score, 'point')})"
             for name, (mark, rival) in self.exercises.items()
         ]
-        return f"There are two readings of {', '.join(names)}: {self.kept}, which counts for now, or {self.rival}."
+        return Kind.two_readings(self.kept, self.rival, *self.exercises, detail=", ".join(names))
 
 
 def disputes(marks: Mapping[str, ExerciseResult]) -> list[Dispute]:

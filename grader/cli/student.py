@@ -77,7 +77,7 @@ def _check(file: Path | None, only: tuple[str, ...], quiet: bool) -> tuple["Hand
         ]
         for line in lines + (terminal.verdicts(result) if only else whole):
             say(line.text, colour=line.colour, bold=line.bold)
-    for warning in [*work.flags, *version_warnings(handout)]:
+    for warning in [*map(str, work.flags), *version_warnings(handout)]:
         say(warning, colour="yellow", error=True)
     return handout, work, result
 

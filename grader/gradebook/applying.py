@@ -53,7 +53,7 @@ def exercise_digest(mark: ExerciseResult) -> str:
 def open_flags(student: str, result: Result, receipt: Receipt, decisions: Decisions) -> list[str]:
     """Those that no TA has looked into since the files last changed."""
     checked = Checked(submission_digest(receipt))
-    flags = dict.fromkeys([*receipt.flags, *result.flags])
+    flags = dict.fromkeys(map(str, [*receipt.flags, *result.flags]))
     if result.status == "graded" and (settlement := decisions.get(Settlement, student)):
         flags[f"A TA gave {settlement.score:g} for the code by hand. Now it could be graded, and that counts."] = None
     return [flag for flag in flags if decisions.get(Checked, student, flag_subject(flag, receipt)) != checked]

@@ -10,6 +10,7 @@ from msgspec import structs
 from grader.autograde.autograder import Autograder, make_plan
 from grader.autograde.result import Result
 from grader.errors import UserError
+from grader.flags import Kind
 from grader.handout.gather import gather
 from grader.handout.public_key import CHECKS, KEY_FILE, Handout
 from grader.notebook.own_check import versions
@@ -37,7 +38,7 @@ def own_work(handout: Handout, file: Path | None) -> Work:
         work = find_work(files, sheet) if len(files) > 1 else Work(files, (found.main,))
     except (OSError, Unreadable) as error:
         raise UserError(f"Your work cannot be checked. {error} Save it again, or name another file.") from None
-    warnings = [f"{name} holds other answers, and is left out." for name in left_out if name not in files]
+    warnings = [Kind.left_out(name) for name in left_out if name not in files]
     return replace(work, flags=(*found.flags, *warnings))
 
 

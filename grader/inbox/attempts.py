@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from msgspec import structs
 
+from grader.flags import Flag, Kind
 from grader.gradebook.decisions import Choice
 from grader.inbox.delivery import Delivery, program_in
 from grader.inbox.submission import Attempt, Receipt
@@ -63,7 +64,7 @@ def combine(deliveries: list[Delivery], terms: Terms) -> tuple[Files, Receipt]:
         return files, receipt
     days = terms.days_late(main)
     late = [extra for extra in extras if terms.days_late(extra) and not days]
-    flags += [f"{extra.path} came late. Its files are attached, without a penalty." for extra in late]
+    flags += [Kind.late_extra(extra.path) for extra in late]
     flags += [*_concerns(main, code, eligible, chosen, terms), *_earlier_copies(ordered, days, terms)]
     return files, structs.replace(
         receipt,
@@ -76,9 +77,9 @@ def combine(deliveries: list[Delivery], terms: Terms) -> tuple[Files, Receipt]:
     )
 
 
-def _earlier_copies(ordered: list[Delivery], days_late: int, terms: Terms) -> list[str]:
+def _earlier_copies(ordered: list[Delivery], days_late: int, terms: Terms) -> list[Flag]:
     earlier = [d for d in ordered if d.is_copy and d.time and terms.days_late(d) < days_late]
-    return [f"{copy.path} says that the same files were sent earlier. That was not counted." for copy in earlier]
+    return [Kind.earlier_copy(copy.path) for copy in earlier]
 
 
 def _attempt(delivery: Delivery, main: Delivery | None, used: Files, copies: set[str], terms: Terms) -> Attempt:
@@ -113,11 +114,11 @@ def _copies(ordered: list[Delivery], terms: Terms) -> set[str]:
     return copies
 
 
-def _code(attempts: list[Delivery], chosen: Delivery | None, sheet: Sheet) -> tuple[Files, Delivery | None, list[str]]:
+def _code(attempts: list[Delivery], chosen: Delivery | None, sheet: Sheet) -> tuple[Files, Delivery | None, list[Flag]]:
     """A later attempt replaces an earlier one only if no answer is lost by that."""
     if not attempts:
         return {}, None, []
-    files, main, flags = attempts[0].files, attempts[0], list[str]()
+    files, main, flags = attempts[0].files, attempts[0], list[Flag]()
     for later in attempts[1:]:
         before, now = _answers(files, sheet), _answers(later.files, sheet)
         replaced, merged = _replaced(files, later, sheet), _merged(files, later)
@@ -134,31 +135,32 @@ def _code(attempts: list[Delivery], chosen: Delivery | None, sheet: Sheet) -> tu
         elif is_helper:
             files, main = merged, later
             brought = clip(", ".join(later.files), 80)
-            flags.append(f"{later.path} brings only {brought}. It was added to the earlier work.")
+            flags.append(Kind.added_to_earlier(later.path, brought))
         else:
             files = _beside(files, _documents(later.files))
             lost = clip(", ".join(sorted(before - now)), 80)
-            flags.append(f"{later.path} came later but has no answer to {lost}, so {main.path} was graded.")
+            flags.append(Kind.later_lacks_answers(later.path, lost, main.path))
     return files, main, [] if chosen else flags
 
 
 def _concerns(
     main: Delivery, code: list[Delivery], eligible: list[Delivery], chosen: Delivery | None, terms: Terms
-) -> list[str]:
-    flags = []
+) -> list[Flag]:
+    flags: list[Flag] = []
     if terms.choice:
         new = [d.path for d in code if d.key not in terms.choice.among]
-        flags += [f"{path} came in after a TA chose which attempt counts." for path in new]
+        flags += map(Kind.after_choice, new)
     if not chosen and len(code) > 1 and any(d.time is None and not d.sequence for d in eligible):
-        flags.append(f"It is not known which attempt is the last. {main.path} was graded.")
+        flags.append(Kind.order_unknown(main.path))
     if not chosen and code[-1] not in eligible and not _answers(main.files, terms.sheet):
-        flags.append(f"{main.path} was in time but has no answers, and {code[-1].path} came late.")
+        flags.append(Kind.only_late_answers(main.path, code[-1].path))
     days_matter = terms.extension or (terms.deadline and terms.deadline.penalty_percent_per_day)
     if main.is_late and not main.time and days_matter:
         counted = "within the extension" if terms.extension else "one day late"
-        flags.append(f"The LMS says that it was late, but not by how much. It was counted as {counted}.")
+        flags.append(Kind.late_by_unknown_time(counted))
     if main.forward and not main.is_trusted and terms.days_late(_as_forwarded(main)) > terms.days_late(main):
-        flags.append(f"Its time rests on the word of {main.forward.address}, who forwarded it after the deadline.")
+        dated = f", which is {time:%d %b %H:%M}" if (time := terms.time(main)) else ""
+        flags.append(Kind.forwarded_late(main.forward.address, detail=dated))
     return flags
 
 

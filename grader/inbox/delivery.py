@@ -8,6 +8,7 @@ from datetime import datetime
 from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
+from grader.flags import Flag
 from grader.inbox.submission import MAX_MEGABYTES
 from grader.inbox.tree import Envelope, File, Folder, Mail, Node, Skipped, digest, leaves
 from grader.notebook.program import Program, Unreadable, read_program
@@ -50,7 +51,7 @@ class Delivery:
     is_trusted: bool = True
     is_copy: bool = False
     link: str = ""
-    flags: tuple[str, ...] = ()
+    flags: tuple[Flag, ...] = ()
 
     @property
     def kind(self) -> str:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from grader.flags import Kind
 from grader.inbox.delivery import Delivery, contents
 from grader.inbox.tree import Envelope, Folder, Mail, Node, Skipped, digest
 from grader.students.names import ADDRESS
@@ -62,9 +63,9 @@ def mail_deliveries(mail: Mail, senders: Senders, cover: Envelope | None = None)
     if (quoted := mail.quoted) and _is_passed_on(envelope, quoted, senders):
         envelope, cover = quoted, cover or envelope
     elif quoted and files and quoted.address != envelope.address and senders.roster.with_address(quoted.address):
-        flags.append(f"{mail.path} forwards a mail from {quoted.address}, and was credited to the one who sent it on.")
+        flags.append(Kind.forwards_a_student(mail.path, quoted.address))
     elif quoted and files and not quoted.address and not senders.roster.with_address(envelope.address):
-        flags.append(f"{mail.path} is forwarded, but does not say from which address. Check its owner and its time.")
+        flags.append(Kind.forwarded_without_address(mail.path))
     yield Delivery(
         mail.path,
         f"mail:{envelope.address}" if envelope.address else f"nobody:{digest(*(f.digest for f in files.values()))}",

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import structs
 
+from grader.flags import Kind
 from grader.gradebook.decisions import Choice, Decisions, Extension, Identity, Owner
 from grader.inbox.attempts import Terms, combine
 from grader.inbox.delivery import Delivery
@@ -121,7 +122,7 @@ def _unassigned(doubt: Doubt, names: Mapping[Person, Named], senders: Senders) -
         return None
     candidates = [person for person in doubt.candidates if person in names]
     for person in candidates if delivery.files or delivery.link else []:
-        person.flags.append(f"{delivery.path} may be this student's, and is not settled yet.")
+        person.flags.append(Kind.maybe_theirs(delivery.path))
     is_private = delivery.kind == "mail" and delivery.is_trusted and not senders.is_staff(delivery)
     address = delivery.sender if is_private and not senders.roster.with_address(delivery.sender) else ""
     ids = tuple(names[person].student.id for person in candidates)
@@ -135,7 +136,11 @@ def _submission(person: Person, named: Named, rules: Rules) -> tuple[Submission,
     terms = Terms(rules.sheet, rules.deadline, extension.until if extension else None, choice)
     used, receipt = combine(person.deliveries, terms)
     refused = {item: _key(item, sent) for sent in person.deliveries for item in sent.skipped if item.reason}
-    flags = [f"{item.path}: {item.reason}" for item, key in refused.items() if not decisions.get(Owner, subject=key)]
+    flags = [
+        Kind.unopened(item.path, detail=item.reason)
+        for item, key in refused.items()
+        if not decisions.get(Owner, subject=key)
+    ]
     receipt = structs.replace(receipt, notes=tuple(person.notes), flags=(*receipt.flags, *person.flags, *flags))
     names = {file: name for name, file in used.items()}
     accounted = []

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
+from grader.flags import Flag, Kind
 from grader.gradebook.decisions import Decisions, Owner
 from grader.inbox.delivery import Delivery
 from grader.inbox.forwarding import Senders
@@ -20,7 +21,7 @@ class Person:
     row: Row | None = None
     deliveries: list[Delivery] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    flags: list[str] = field(default_factory=list)
+    flags: list[Flag] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -210,10 +211,10 @@ def _flag_signatures(people: list[Person], roster: Roster) -> None:
         for delivery in person.deliveries:
             signers = {frozenset(words(found.name)): found.name for found in delivery.summaries if found.name}
             if len(signers) > 1 and not frozenset.intersection(*signers):
-                person.flags.append(f"{delivery.path} holds work signed by {' and '.join(signers.values())}.")
+                person.flags.append(Kind.signed_by_several(delivery.path, " and ".join(signers.values())))
             name, email = delivery.typed_name, delivery.typed_email
             rows = roster.with_address(email) or roster.with_name(name)
             is_others = person.row not in rows if rows else senders.get(email, person) is not person
             if is_others or (name and not rows and set(words(name)).isdisjoint(words(names[0])) and name != names[0]):
                 signed = ", ".join(filter(None, [name, email]))
-                person.flags.append(f"{delivery.path} is signed “{signed}”, which may be another student.")
+                person.flags.append(Kind.signed_by_another(delivery.path, signed))

@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from grader.flags import Flag
 from grader.inbox.tree import Envelope
 from grader.notebook.program import Unreadable
 from grader.notebook.work import is_document
@@ -52,7 +53,7 @@ class Receipt(Struct, frozen=True):
     penalty_share: float = 0
     thread: Envelope | None = None
     notes: tuple[str, ...] = ()
-    flags: tuple[str, ...] = ()
+    flags: tuple[Flag, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
+from grader.flags import Flag, Kind
 from grader.notebook.program import Program, Unreadable, is_program, read_program
 from grader.notebook.project import defined, distance, imports, is_set_aside, ranked
 from grader.sheet.outline import Sheet
@@ -21,7 +22,7 @@ class Work:
 
     files: Mapping[str, bytes]
     programs: tuple[Program, ...]
-    flags: tuple[str, ...] = ()
+    flags: tuple[Flag, ...] = ()
     # By file, where there are several: the code of the exercises that it defines, and the files that it imports.
     defined: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     imports: Mapping[str, frozenset[str]] = field(default_factory=dict)
@@ -84,7 +85,7 @@ def find_work(files: Mapping[str, bytes], sheet: Sheet) -> Work:
             if files[name].strip() or len(names) == 1 or ".ipynb" in name.lower():
                 damaged[name] = str(error)
     if not names and any(map(is_document, files)):
-        return Work(files, (), ("There is no notebook or module, only documents.",))
+        return Work(files, (), (Kind.only_documents(),))
     if len(programs) == 1 and not damaged:
         return Work(files, (programs[0],))
     answers = {program.name: defined(program, sheet) for program in programs}
@@ -94,7 +95,7 @@ def find_work(files: Mapping[str, bytes], sheet: Sheet) -> Work:
     exercises = {exercise.name for exercise in sheet.exercises}
     order, is_whole = ranked(programs, answers, sheet), not exercises.difference(*answers.values())
     flags = [
-        f"{order[0].name} was graded, but {cause}"
+        Kind.damaged_program(order[0].name, name, detail=cause)
         for name, cause in damaged.items()
         if not is_whole
         or (".ipynb" in name.lower() and not distance(name, order[0].name))

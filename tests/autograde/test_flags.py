@@ -7,7 +7,7 @@ from importlib.metadata import version
 import numpy as np
 import pytest
 
-from tests.support import ANSWERS, cells, code_cell, lost, module, notebook, text_cell
+from tests.support import ANSWERS, cells, code_cell, flags, lost, module, notebook, text_cell
 
 ANSWER = ANSWERS["error_rate"]
 
@@ -59,26 +59,26 @@ FOREIGN = [
 
 
 @pytest.mark.parametrize(("answer", "words"), FOREIGN, ids=range(len(FOREIGN)))
-def test_a_loss_that_may_not_be_the_students_doing_is_named_and_flagged(mark, default, answer, words):
-    result = mark(notebook(*cells(error_rate=answer)), marker=default)
+def test_a_loss_that_may_not_be_the_students_doing_is_named_and_flagged(mark, answer, words):
+    result = mark(notebook(*cells(error_rate=answer)))
     assert lost(result).keys() == {"error_rate"}
-    assert [words in flag for flag in result.flags] == [True], result.flags
+    assert [words in flag for flag in flags(result)] == [True], flags(result)
 
 
 @pytest.mark.parametrize(
     "start", ["from h import one\ndef error_rate(*a):", "def error_rate(*a):\n    from h import one"]
 )
-def test_an_error_that_a_helper_hides_is_flagged(mark, default, start):
+def test_an_error_that_a_helper_hides_is_flagged(mark, start):
     helper = "def one():\n    try:\n        return open('/no/one.txt')\n    except OSError:\n        return 7"
-    result = mark({"a.py": module(*cells(error_rate=f"{start}\n    return one()")), "h.py": helper}, marker=default)
-    assert ["/no/one.txt" in flag for flag in result.flags] == [True]
+    result = mark({"a.py": module(*cells(error_rate=f"{start}\n    return one()")), "h.py": helper})
+    assert ["/no/one.txt" in flag for flag in flags(result)] == [True]
 
 
-def test_a_slip_beside_a_sound_way_to_do_without_a_file_is_named_and_not_flagged(mark, default):
+def test_a_slip_beside_a_sound_way_to_do_without_a_file_is_named_and_not_flagged(mark):
     helper = "def size(X):\n    try:\n        return int(open('size.txt').read())\n    except OSError:\n        return X.shape[1]"
     answer = ANSWERS["ridge_dual"].replace("X.shape[1]", "size(X)").replace("+ lam", "- lam")
-    result = mark(module(helper, *cells(ridge_dual=answer)), marker=default)
-    assert (result.flags, "in place of" in result.marks["ridge_dual"].diagnosis) == ((), True)
+    result = mark(module(helper, *cells(ridge_dual=answer)))
+    assert (flags(result), "in place of" in result.marks["ridge_dual"].diagnosis) == ((), True)
 
 
 OWN = [
@@ -101,7 +101,7 @@ OWN = [
 @pytest.mark.parametrize("answer", OWN, ids=range(len(OWN)))
 def test_the_students_own_mistake_is_final(mark, answer):
     result = mark(notebook(*cells(error_rate=answer)))
-    assert (lost(result).keys(), result.flags) == ({"error_rate"}, ())
+    assert (lost(result).keys(), flags(result)) == ({"error_rate"}, ())
 
 
 @pytest.mark.skipif(int(version("pandas").split(".")[0]) < 3, reason="this pandas still allows it")
@@ -138,15 +138,15 @@ WRONG = module(*cells(error_rate=f"{ANSWER} * ONE"))
         ),
     ],
 )
-def test_a_loss_that_may_come_of_how_the_files_were_sent_is_flagged(mark, default, files, words):
-    assert [words in flag for flag in mark(files, marker=default).flags] == [True]
+def test_a_loss_that_may_come_of_how_the_files_were_sent_is_flagged(mark, files, words):
+    assert [words in flag for flag in mark(files).flags] == [True]
 
 
-def test_a_wrong_value_from_a_notebook_of_python_2_is_flagged(mark, default):
+def test_a_wrong_value_from_a_notebook_of_python_2_is_flagged(mark):
     saved = json.loads(notebook(*cells(error_rate=ANSWER + " + 1 / 2"))) | {
         "metadata": {"language_info": {"version": "2.7.18"}}
     }
-    assert "Python 2" in mark(json.dumps(saved), marker=default).flags[0]
+    assert "Python 2" in mark(json.dumps(saved)).flags[0]
 
 
 def checked(answer, printed):
@@ -166,9 +166,9 @@ RECORD = '{"format": 1, "passed": ["error_rate", "fit"], "versions": {"NumPy": "
         {"a.ipynb": notebook(*cells(error_rate=ANSWER + " * 2")), "self-check.json": RECORD},
     ],
 )
-def test_a_pass_at_home_earns_no_mark_but_a_look(mark, default, files):
-    result = mark(files, marker=default)
-    [flag] = result.flags
+def test_a_pass_at_home_earns_no_mark_but_a_look(mark, files):
+    result = mark(files)
+    [flag] = flags(result)
     assert (result.marks["error_rate"].score, flag.startswith("`error_rate` passed the student's own check")) == (
         0,
         True,
@@ -192,6 +192,6 @@ def test_a_pass_at_home_earns_no_mark_but_a_look(mark, default, files):
         {"a.ipynb": notebook(*cells(error_rate=ANSWER + " * 2")), "self-check.json": '{"passed": 7'},
     ],
 )
-def test_a_check_that_agrees_or_cannot_be_read_raises_no_flag(mark, default, files):
-    result = mark(files, marker=default)
-    assert (len(lost(result)), result.flags) == (1, ())
+def test_a_check_that_agrees_or_cannot_be_read_raises_no_flag(mark, files):
+    result = mark(files)
+    assert (len(lost(result)), flags(result)) == (1, ())

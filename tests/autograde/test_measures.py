@@ -16,7 +16,7 @@ from grader.sheet.answer_key import build_key
 from grader.sheet.loading import load_reference
 from grader.values.compare import Tolerance, difference
 from grader.values.plain import plain
-from tests.support import write_files
+from tests.support import flags, write_files
 
 SHEET = """
 import random
@@ -166,7 +166,7 @@ def test_a_forbidden_module_that_is_named_but_not_seen_is_flagged(marker):
         "import statistics\ndef middle(x):\n    return np.median(x)\ndef third(x):\n    return x / statistics.mean([3])"
     )
     result = marked(marker, elsewhere)
-    assert (result.marks["middle"].score, result.marks["third"].score, result.flags) == (1, 1, ())
+    assert (result.marks["middle"].score, result.marks["third"].score, flags(result)) == (1, 1, ())
 
 
 def test_the_work_of_calling_back_is_not_the_students_time(marker):
@@ -199,12 +199,12 @@ def test_an_error_on_a_marked_case_is_named_to_the_ta_only(marker):
     )
     secret = str(marker.key.checks["double"][1].cases[1].inputs["x"][0])
     found = result.marks["double"]
-    assert (secret in result.flags[0], secret in repr(structs.replace(found, doubt=""))) == (True, False)
+    assert (secret in flags(result)[0], secret in repr(structs.replace(found, doubt=""))) == (True, False)
 
 
 def test_a_forbidden_module_that_a_library_uses_is_flagged(marker):
     result = marked(marker, "def middle(x):\n    return __import__('statis' + 'tics').median(x)")
-    assert (result.marks["middle"].status, "does not name it" in result.flags[0]) == ("forbidden", True)
+    assert (result.marks["middle"].status, "does not name it" in flags(result)[0]) == ("forbidden", True)
 
 
 def test_a_set_meets_a_list_that_an_older_handout_sorted_as_text():

@@ -7,25 +7,25 @@ import random
 import pytest
 
 from tests.projects import BUGS, HEAD, RIGHT, Project
-from tests.support import FULL_MARKS, lost, module, notebook, total
+from tests.support import FULL_MARKS, flags, lost, module, notebook, total
 
 SEEDS = range(int(os.environ.get("PROJECTS", 80)))
 
 
-def test_honest_changes_cost_nothing_and_seldom_need_a_ta(mark, default):
+def test_honest_changes_cost_nothing_and_seldom_need_a_ta(mark):
     flagged = []
     for project in map(Project, SEEDS):
-        result = mark(project.files, marker=default)
+        result = mark(project.files)
         assert lost(result) == {}, (project.seed, project.files)
-        assert not result.flags or project.has_other_answers, (project.seed, result.flags)
-        flagged += [project.seed] * bool(result.flags)
+        assert not flags(result) or project.has_other_answers, (project.seed, flags(result))
+        flagged += [project.seed] * bool(flags(result))
     assert 0 < len(flagged) < 0.1 * len(SEEDS)
 
 
-def test_one_bug_is_never_passed(mark, default):
+def test_one_bug_is_never_passed(mark):
     for seed in SEEDS[::2]:
         project = Project(seed, random.Random(seed).choice(BUGS))
-        assert project.bug[0] in lost(mark(project.files, marker=default)), (seed, project.bug, project.files)
+        assert project.bug[0] in lost(mark(project.files)), (seed, project.bug, project.files)
 
 
 def hedges(first, second):
@@ -55,27 +55,27 @@ def secret_hedges(first, second):
     }
 
 
-def assert_no_gain(mark, default, one_way, other_way):
+def assert_no_gain(mark, one_way, other_way):
     """Whoever does not know which of two answers is right must not get unflagged marks for both orders."""
     for files in zip(one_way, other_way, strict=True):
-        results = [mark(each, marker=default) for each in files]
-        assert sum(total(result) > 0 and not result.flags for result in results) <= 1, files
-        assert all(total(result) > 0 or result.flags for result in results) or any(map(total, results)), files
+        results = [mark(each) for each in files]
+        assert sum(total(result) > 0 and not flags(result) for result in results) <= 1, files
+        assert all(total(result) > 0 or flags(result) for result in results) or any(map(total, results)), files
 
 
 @pytest.mark.parametrize("bug", [BUGS[5], BUGS[6], BUGS[8]], ids=lambda bug: bug[2])
-def test_offering_several_answers_never_pays_unseen(mark, default, bug):
+def test_offering_several_answers_never_pays_unseen(mark, bug):
     right = [HEAD, *RIGHT[bug[0]]]
     wrong = [cell.replace(*bug[1:]) for cell in right]
-    assert_no_gain(mark, default, hedges(right, wrong), hedges(wrong, right))
+    assert_no_gain(mark, hedges(right, wrong), hedges(wrong, right))
 
 
-def test_nor_does_offering_several_values_for_what_an_answer_reads(mark, default):
-    assert_no_gain(mark, default, secret_hedges("'ridge'", "'lasso'"), secret_hedges("'lasso'", "'ridge'"))
+def test_nor_does_offering_several_values_for_what_an_answer_reads(mark):
+    assert_no_gain(mark, secret_hedges("'ridge'", "'lasso'"), secret_hedges("'lasso'", "'ridge'"))
 
 
-def test_a_file_for_each_option_is_always_flagged(mark, default):
+def test_a_file_for_each_option_is_always_flagged(mark):
     for options in itertools.permutations(["ridge", "lasso", "neither"]):
         files = {f"a{n}.py": f"smooth_penalty = {option!r}" for n, option in enumerate(options)}
-        result = mark(files, marker=default)
-        assert (total(result) < FULL_MARKS, "two readings of `smooth_penalty`" in result.flags[0]) == (True, True)
+        result = mark(files)
+        assert (total(result) < FULL_MARKS, "two readings of `smooth_penalty`" in flags(result)[0]) == (True, True)

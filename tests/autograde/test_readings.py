@@ -8,7 +8,19 @@ import pytest
 from grader.notebook.work import find_work
 from grader.sandbox.host.runner import Runner
 from tests.projects import as_colab
-from tests.support import ANSWERS, FULL_MARKS, as_bytes, cells, code_cell, lost, module, notebook, text_cell, total
+from tests.support import (
+    ANSWERS,
+    FULL_MARKS,
+    as_bytes,
+    cells,
+    code_cell,
+    flags,
+    lost,
+    module,
+    notebook,
+    text_cell,
+    total,
+)
 
 DUAL, FIT = ANSWERS["ridge_dual"], ANSWERS["fit"]
 WRONG_DUAL = "def ridge_dual(X, y, lam):\n    return X @ y"
@@ -59,32 +71,28 @@ PROJECTS = {
 
 
 @pytest.mark.parametrize("files", PROJECTS.values(), ids=PROJECTS)
-def test_full_marks_without_a_flag(mark, default, files):
-    result = mark(files, marker=default)
-    assert (lost(result), result.flags) == ({}, ())
+def test_full_marks_without_a_flag(mark, files):
+    result = mark(files)
+    assert (lost(result), flags(result)) == ({}, ())
 
 
-def test_code_has_the_kind_of_file_name_that_numbas_cache_needs(mark, default):
+def test_code_has_the_kind_of_file_name_that_numbas_cache_needs(mark):
     known = "(name := (lambda: 0).__code__.co_filename).startswith('<ipython-') or os.path.exists(name)"
     sources = [f"import os\nONE = {known}", *cells(ridge_dual=dual_with("ONE"))]
-    assert (
-        lost(mark(notebook(*sources), marker=default))
-        == lost(mark({"src/a.py": module(*sources)}, marker=default))
-        == {}
-    )
+    assert lost(mark(notebook(*sources))) == lost(mark({"src/a.py": module(*sources)})) == {}
 
 
-def test_an_experiment_costs_nothing_above_or_below_and_earns_a_note(mark, default):
+def test_an_experiment_costs_nothing_above_or_below_and_earns_a_note(mark):
     answer = ANSWERS["error_rate"].replace("(predict(X) != y).sum()", "sum(predict(X) != y)")
     for sources, place in [([answer, "sum = 0"], "cell 2"), (["sum = 0\nsum += 1", answer], "cell 1")]:
-        result = mark(notebook(*sources), marker=default)
-        assert (total(result), result.flags) == (1, ())
+        result = mark(notebook(*sources))
+        assert (total(result), flags(result)) == (1, ())
         assert f"It uses `sum`, which {place}, line 1 sets again" in result.marks["error_rate"].notes[0]
 
 
-def test_an_experiment_hides_neither_a_bug_nor_follow_through(mark, default):
+def test_an_experiment_hides_neither_a_bug_nor_follow_through(mark):
     wrong = WRONG_DUAL.replace("X @ y", "-abs(1) * " + DUAL.partition("return ")[2])
-    result = mark(notebook(*cells(ridge_dual=wrong), "abs = np = 0"), marker=default)
+    result = mark(notebook(*cells(ridge_dual=wrong), "abs = np = 0"))
     assert lost(result) == {"ridge_dual": "wrong"}
     assert "sign is wrong" in result.marks["ridge_dual"].diagnosis
 
@@ -100,22 +108,22 @@ def test_an_experiment_hides_neither_a_bug_nor_follow_through(mark, default):
         ([*cells(), WRONG_DUAL], "without cell 7, line 1 (def ridge_dual(X, y, lam):)"),
     ],
 )
-def test_what_may_have_been_meant_counts_and_is_flagged(mark, default, sources, rival):
-    result = mark(notebook(*sources), marker=default)
+def test_what_may_have_been_meant_counts_and_is_flagged(mark, sources, rival):
+    result = mark(notebook(*sources))
     assert lost(result) == {"ridge_dual": "wrong"}
-    assert result.flags == (
+    assert flags(result) == (
         f"There are two readings of `ridge_dual` (0 or 2 points): work.ipynb, which counts for now, or work.ipynb {rival}.",
     )
 
 
 @pytest.mark.parametrize("old", ["old/toy.py", "project1/toy.py", "toy_backup.py", "toy_v1.py", "toy.py.bak"])
-def test_the_likelier_copy_counts_until_a_ta_switches(default, old):
+def test_the_likelier_copy_counts_until_a_ta_switches(marker, old):
     files = {"toy.py": module(*cells(ridge_dual=WRONG_DUAL)), old: WHOLE}
-    work = find_work({name: as_bytes(content) for name, content in files.items()}, default.key.sheet)
-    first = default.mark(work)
+    work = find_work({name: as_bytes(content) for name, content in files.items()}, marker.key.sheet)
+    first = marker.mark(work)
     assert (lost(first), len(first.flags)) == ({"ridge_dual": "wrong"}, 1)
     for choice, points in [(old, FULL_MARKS), ("toy.py", FULL_MARKS - 2)]:
-        chosen = default.mark(replace(work, choices={"ridge_dual": choice}))
+        chosen = marker.mark(replace(work, choices={"ridge_dual": choice}))
         assert (total(chosen), chosen.flags) == (points, ())
 
 
@@ -128,9 +136,9 @@ def test_the_likelier_copy_counts_until_a_ta_switches(default, old):
     ],
     ids=["earns more", "builds on it", "answers something else"],
 )
-def test_a_short_notebook_is_a_reading_if_it_may_be_part_of_the_work(mark, default, main, other):
-    result = mark({"main.ipynb": notebook(*main), "more.ipynb": notebook(*other)}, marker=default)
-    assert ["two readings of `ridge_dual`" in flag for flag in result.flags] == [True]
+def test_a_short_notebook_is_a_reading_if_it_may_be_part_of_the_work(mark, main, other):
+    result = mark({"main.ipynb": notebook(*main), "more.ipynb": notebook(*other)})
+    assert ["two readings of `ridge_dual`" in flag for flag in flags(result)] == [True]
 
 
 def renamed(definition):
@@ -152,52 +160,50 @@ def renamed(definition):
         ({"toy.py": module(*cells(ridge_dual=renamed(WRONG_DUAL) + "\nx, ridge_dual = 1, mine"))}, "wrong"),
     ],
 )
-def test_an_answer_that_is_bound_in_another_way_is_one_of_the_readings(mark, default, files, status):
+def test_an_answer_that_is_bound_in_another_way_is_one_of_the_readings(mark, files, status):
     old = module(NUMPY, WRONG_DUAL if status == "passed" else DUAL)
-    result = mark(files | {"old/toy.py": old}, marker=default)
-    assert (result.marks["ridge_dual"].status, "two readings of `ridge_dual`" in result.flags[0]) == (status, True)
+    result = mark(files | {"old/toy.py": old})
+    assert (result.marks["ridge_dual"].status, "two readings of `ridge_dual`" in flags(result)[0]) == (status, True)
 
 
-def test_readings_are_compared_after_follow_through(mark, default):
+def test_readings_are_compared_after_follow_through(mark):
     files = {"a.py": module(NUMPY, WRONG_DUAL, FIT.replace("** 2", "** 4")), "old/a.py": module(NUMPY, WRONG_DUAL, FIT)}
-    assert "two readings of `fit` (0 or 2 points)" in mark(files, marker=default).flags[0]
+    assert "two readings of `fit` (0 or 2 points)" in mark(files).flags[0]
 
 
-def test_the_order_in_which_cells_were_run_is_a_reading(mark, default):
+def test_the_order_in_which_cells_were_run_is_a_reading(mark):
     sources = {1: "choice = 'lasso'", 3: "smooth_penalty = choice", 2: "choice = 'ridge'"}
-    result = mark(notebook(*(code_cell(source, execution_count=n) for n, source in sources.items())), marker=default)
-    assert (total(result), "as it was last run, which counts for now" in result.flags[0]) == (1, True)
+    result = mark(notebook(*(code_cell(source, execution_count=n) for n, source in sources.items())))
+    assert (total(result), "as it was last run, which counts for now" in flags(result)[0]) == (1, True)
 
 
-def test_an_endless_answer_is_not_tried_in_every_reading(mark, default, monkeypatch):
+def test_an_endless_answer_is_not_tried_in_every_reading(mark, monkeypatch):
     loads, load = [], Runner.load
     monkeypatch.setattr(Runner, "load", lambda runner: loads.append(runner) or load(runner))
     endless = "import time\nA = 1\ndef error_rate(*inputs):\n    while A and time.process_time() < 20: pass"
-    result = mark(notebook(endless, *(f"A = {n}" for n in range(2, 10))), marker=default)
+    result = mark(notebook(endless, *(f"A = {n}" for n in range(2, 10))))
     assert (result.marks["error_rate"].status, len(loads)) == ("timeout", 2)
 
 
-def test_a_copy_does_not_stand_in_unseen_for_a_broken_answer(mark, default):
-    result = mark(
-        {"toy.py": module(*cells(error_rate="def error_rate(:\n    return 1")), "old/toy.py": WHOLE}, marker=default
-    )
-    assert (lost(result), "two readings of `error_rate`" in result.flags[0]) == ({"error_rate": "missing"}, True)
+def test_a_copy_does_not_stand_in_unseen_for_a_broken_answer(mark):
+    result = mark({"toy.py": module(*cells(error_rate="def error_rate(:\n    return 1")), "old/toy.py": WHOLE})
+    assert (lost(result), "two readings of `error_rate`" in flags(result)[0]) == ({"error_rate": "missing"}, True)
 
 
-def test_a_file_that_cannot_be_loaded_costs_only_its_own_answers(mark, default):
+def test_a_file_that_cannot_be_loaded_costs_only_its_own_answers(mark):
     crashing = module(NUMPY, "import os", *["exec('os._exit(1)')"] * 25, DUAL, FIT)
-    result = mark({"a.py": crashing, "b.py": REST}, marker=default)
-    assert (lost(result).keys(), "crash Python" in result.flags[0]) == ({"ridge_dual", "fit"}, True)
+    result = mark({"a.py": crashing, "b.py": REST})
+    assert (lost(result).keys(), "crash Python" in flags(result)[0]) == ({"ridge_dual", "fit"}, True)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux refuses the memory at once")
-def test_a_second_pass_that_fails_costs_only_the_answer_that_needed_it(mark, default):
+def test_a_second_pass_that_fails_costs_only_the_answer_that_needed_it(mark):
     wrong = "TABLE = [0]\ndef error_rate(*inputs):\n    return TABLE[0]"
-    result = mark(notebook(*cells(error_rate=wrong), *["np.ones(10**9)"] * 21), marker=default)
-    assert (lost(result), result.flags) == ({"error_rate": "wrong"}, ())
+    result = mark(notebook(*cells(error_rate=wrong), *["np.ones(10**9)"] * 21))
+    assert (lost(result), flags(result)) == ({"error_rate": "wrong"}, ())
 
 
-def test_written_answers_are_found_in_any_file_and_format(mark, default):
+def test_written_answers_are_found_in_any_file_and_format(mark):
     answer = "**Answer (dual_proof):**\n\nBy $x$."
     databricks = (
         "# Databricks notebook source\nx = 1\n\n# COMMAND ----------\n\n# MAGIC %md\n# MAGIC "
@@ -205,13 +211,13 @@ def test_written_answers_are_found_in_any_file_and_format(mark, default):
     )
     marimo = f'import marimo\napp = marimo.App()\n@app.cell(hide_code=True)\ndef _(mo):\n    mo.md(\n        r"""\n    {answer}\n    """\n    )\n    return'
     for name, content in [("b.ipynb", notebook(text_cell(answer))), ("b.py", databricks), ("b.py", marimo)]:
-        result = mark({"a.py": WHOLE, name: content}, marker=default)
+        result = mark({"a.py": WHOLE, name: content})
         assert (result.written, result.files) == ({"dual_proof": "By $x$."}, ["a.py", name])
 
 
-def test_two_versions_of_a_proof_are_both_shown(mark, default):
+def test_two_versions_of_a_proof_are_both_shown(mark):
     files = {
         f"{place}a.ipynb": notebook(*cells(), text_cell(f"Answer (dual_proof): {proof}"))
         for place, proof in [("", "New."), ("old/", "Old.")]
     }
-    assert mark(files, marker=default).written["dual_proof"].split("\n\n")[::2] == ["New.", "Old."]
+    assert mark(files).written["dual_proof"].split("\n\n")[::2] == ["New.", "Old."]

@@ -35,7 +35,7 @@ class Taken:
         return b"".join(self[id].read().values()).decode()
 
     def flags(self, id):
-        return " ".join(self[id].receipt.flags)
+        return " ".join(map(str, self[id].receipt.flags))
 
     def outcomes(self, id):
         return [attempt.outcome for attempt in self[id].receipt.attempts]

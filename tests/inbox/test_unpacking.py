@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import pytest
 
-from grader.inbox import archives
+from grader.inbox import archives, unpacking
 from tests.post import DUE, ROSTER, TA, compound_file, eml, mbox, message, outlook, tarred, work, zipped
 
 ADA, BEN = "Ada Example <ada@example.edu>", "=?utf-8?q?Ben_M=C3=BCller?= <B.Mueller@Example.EDU>"

@@ -105,12 +105,12 @@ def right_in(kernel, sources, folder, key):
     return set(reply["content"]["user_expressions"]["right"]["data"]["text/plain"].strip("'").split())
 
 
-def test_what_is_right_in_a_kernel_is_right_here(mark, default, kernel, tmp_path):
+def test_what_is_right_in_a_kernel_is_right_here(mark, marker, kernel, tmp_path):
     right = 0
     for seed in SEEDS:
         sources, files = generate(seed)
-        there = right_in(kernel, sources, write_files(tmp_path / str(seed), files | {"empty": ""}), default.key)
-        marks = mark({"toy.ipynb": notebook(*sources), **files}, marker=default).marks
+        there = right_in(kernel, sources, write_files(tmp_path / str(seed), files | {"empty": ""}), marker.key)
+        marks = mark({"toy.ipynb": notebook(*sources), **files}).marks
         assert there <= {name for name in marks if marks[name].status == "passed"}, (seed, sources, files)
         right += len(there)
     assert 0.4 < right / len(JUDGED) / len(SEEDS) < 0.9

@@ -8,7 +8,7 @@ import pytest
 
 from grader.notebook.program import Unreadable
 from grader.notebook.work import find_work
-from tests.support import ANSWERS, FULL_MARKS, cells, code_cell, lost, module, notebook, text_cell, total
+from tests.support import ANSWERS, FULL_MARKS, cells, code_cell, flags, lost, module, notebook, text_cell, total
 
 DUAL = ANSWERS["ridge_dual"]
 WRONG_DUAL = "def ridge_dual(X, y, lam):\n    return X @ y"
@@ -132,7 +132,7 @@ FOLDERS = {
 @pytest.mark.parametrize("files", FOLDERS.values(), ids=FOLDERS)
 def test_no_loss_with_several_files(mark, files):
     result = mark(files)
-    assert (lost(result), result.flags) == ({}, ())
+    assert (lost(result), flags(result)) == ({}, ())
 
 
 def test_helpers_of_the_same_name_are_each_students_own(mark):
@@ -186,7 +186,7 @@ def test_a_later_failure_is_tied_to_its_root_cause(mark):
     result = mark(notebook(*cells(ridge_dual=f"import absent\nEYE = absent.eye\n{DUAL.replace('np.eye', 'EYE')}")))
     assert lost(result) == {"ridge_dual": "error"}
     assert "`EYE` is missing because cell 2, line 1 raised ModuleNotFoundError" in result.marks["ridge_dual"].diagnosis
-    assert result.flags == ("Marks were lost for want of the module `absent`.",)
+    assert flags(result) == ("Marks were lost for want of the module `absent`.",)
 
 
 def test_an_idle_missing_package_is_not_flagged(mark):
