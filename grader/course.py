@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from grader.errors import UserError
-from grader.gradebook.store import Store
 from grader.sheet.deadline import Deadline
 from grader.sheet.settings import CourseSettings, SheetSettings, read_settings
 
@@ -43,8 +42,9 @@ class Course:
         is_example = inbox.resolve().is_relative_to((self.folder / "submissions" / "example").resolve())
         return EXAMPLE_TERM if is_example else _term(self.settings)
 
-    def store(self, sheet: str, term: str) -> Store:
-        return Store(self.folder / "marks", term, sheet)
+    def relative(self, path: Path) -> str:
+        """How a path is stored: within the course if it lies there, so that a copy of the course uses its own."""
+        return str(path.relative_to(self.folder) if path.is_relative_to(self.folder) else path)
 
     def deadline(self, sheet: str, term: str) -> Deadline | None:
         """The example inbox has a deadline of its own, which no real class is ever held to."""

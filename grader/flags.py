@@ -41,7 +41,7 @@ class Kind(Enum):
 
     # Files that could not be used.
     unopened = "{0}: {detail}"
-    empty_archive = "{0}: The archive is empty. Ask for it again."
+    empty_archive = "{0} is an empty archive. Ask for it again."
     damaged_program = "{0} was graded, but {detail}"
     left_out = "{0} holds other answers, and is left out."
     only_documents = "There is no notebook or module, only documents."
@@ -60,6 +60,9 @@ class Kind(Enum):
     files_changed = "The files have changed since a TA gave points for them. The points are kept."
     maximum_changed = "A TA gave {0} for the code by hand, and the maximum has since changed to {1}. Give it again."
     graded_after_all = "A TA gave {0} for the code by hand. Now it could be graded, and that counts."
+
+    # A stored flag whose kind cannot be told.
+    other = "{0}"
 
     def __call__(self, *about: str, detail: str = "") -> Flag:
         return Flag(self.name, about, detail)

@@ -1,7 +1,9 @@
 """A made-up class that mails its work on the toy sheet, and a TA's decisions about it."""
 
-from grader.batch.graded import find_job, open_graded
+from grader.batch.jobs import find_job
 from grader.course import find_course
+from grader.pipeline import current_gradebook
+from grader.web.marking import Marking
 from tests.post import DUE, ROSTER, eml, work
 from tests.support import grade, write_files
 
@@ -41,6 +43,14 @@ def graded_class(course, files=MAILS):
     return inbox
 
 
+def job_for(inbox, sheet="toy"):
+    return find_job(find_course(None, inbox), inbox, sheet, None)
+
+
 def opened(inbox, sheet="toy"):
-    course = find_course(None, inbox)
-    return open_graded(course, find_job(course, inbox, sheet, None))
+    return current_gradebook(job_for(inbox, sheet))
+
+
+def marking(inbox, sheet="toy"):
+    """What stands behind the marking page."""
+    return Marking(job_for(inbox, sheet), opened(inbox, sheet))

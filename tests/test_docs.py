@@ -6,11 +6,11 @@ import shutil
 import subprocess
 
 import pytest
-from tests.mailing.test_send import office, serve  # noqa: F401
 
 from grader.sandbox.host.canary import tiers
 from tests.classroom import run
 from tests.post import TA, eml, work
+from tests.publish.test_send import office, serve  # noqa: F401
 from tests.support import GRADE, ROOT, TOY_COURSE, write_files
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

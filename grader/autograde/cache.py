@@ -5,6 +5,7 @@ import sys
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -20,14 +21,14 @@ FOLDER = ".cache"
 
 @dataclass(frozen=True)
 class Cache:
-    """`basis` covers the grader's own code, so no other version reads these files."""
+    """`grader_digest` covers the grader's own code, so no other version reads these files."""
 
     folder: Path
-    basis: str
+    grader_digest: str
 
     def name(self, files: Mapping[str, str], *decided: Mapping[str, str]) -> str:
         """`files` gives the digest of each file of the submission."""
-        return _digest(self.basis, *(sorted(mapping.items()) for mapping in (files, *decided)))
+        return _digest(self.grader_digest, *(sorted(mapping.items()) for mapping in (files, *decided)))
 
     def get(self, name: str) -> Result | None:
         try:
@@ -39,7 +40,7 @@ class Cache:
         """A result that came of our fault or of the machine's state is left to be tried again."""
         if result.status == "graded" and result.is_repeatable:
             with suppress(OSError):
-                self.folder.mkdir(exist_ok=True)
+                self.folder.mkdir(parents=True, exist_ok=True)
                 (self.folder / name).write_bytes(msgspec.msgpack.encode(result))
 
     def keep_only(self, names: Collection[str]) -> None:
@@ -48,15 +49,16 @@ class Cache:
                 path.unlink()
 
 
-def basis(key: AnswerKey, sheet_folder: Path, *terms: object) -> str:
-    """Of the sheet with its data and limits, the software, and the `terms` of the run."""
+def grader_digest(key: AnswerKey, sheet_folder: Path, *options: object) -> str:
+    """Hash of everything but the submission that can change a result."""
     cases = [(case.inputs, case.expected) for checks in key.checks.values() for c in checks for case in c.cases]
     packed = [pack(case, lambda function: 0) for case in cases]
     installed = sorted(path.name for entry in sys.path if entry for path in Path(entry).glob("*-info"))
     private = [hashlib.sha256(path.read_bytes()).digest() for path in sheet_files(sheet_folder)]
-    return _digest(key.sheet, packed, key.data, private, own_code(), sys.version, installed, terms)
+    return _digest(key.sheet, packed, key.data, private, own_code(), sys.version, installed, options)
 
 
+@cache
 def own_code() -> str:
     return _digest(_modules(PACKAGE), [path.read_bytes() for path in sorted(PACKAGE.glob("reports/templates/*"))])
 

@@ -1,1 +1,1 @@
-"""A run over one inbox, from its files to its folder of reports."""
+"""What `pipeline` needs around its stages: where things lie, what to grade, and whether a run is still current."""

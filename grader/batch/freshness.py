@@ -1,33 +1,41 @@
-"""Digests that tell whether a run's records are still the ones that a batch would make."""
+"""Digests that tell whether grading an inbox again could give another run."""
 
 import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from grader.course import Course
-from grader.gradebook.decisions import NEED_REGRADE, Decisions
-from grader.inbox.tree import digest, is_clutter
+import msgspec
+
+from grader.batch.jobs import Job
+from grader.decisions import NEED_REGRADE, Decisions
+from grader.digest import digest
+from grader.gradebook.book import Gradebook
+from grader.inbox.tree import is_clutter
 from grader.sheet.loading import sheet_files
 from grader.sheet.reference import Reference
 
 
-def basis(course: Course, reference: Reference, term: str, roster: str | None, decisions: Decisions) -> str:
-    """Changes whenever records made before would no longer be the ones that a batch makes."""
-    sheet = reference.sheet
-    decided = sorted(repr(item) for item in decisions.current.items() if isinstance(item[1], NEED_REGRADE))
-    parts = [(exercise.name, exercise.points) for exercise in sheet.exercises] + [(p.name, 0) for p in sheet.written]
+def has_same_settings(job: Job, book: Gradebook) -> bool:
+    return book.run.settings_digest == settings_digest(job, book.run.options.roster, book.decisions)
+
+
+def settings_digest(job: Job, roster: str | None, decisions: Decisions) -> str:
+    """Hash of the deadline, the staff, the roster, and the decisions that change what is graded. It is quick."""
+    decided = sorted(
+        msgspec.json.encode(item) for item in decisions.current.items() if isinstance(item[1], NEED_REGRADE)
+    )
     listed = Path(roster).read_bytes() if roster and Path(roster).is_file() else None
-    return digest(course.deadline(sheet.name, term), course.settings.staff, listed, parts, *decided)
+    return digest(job.deadline, job.course.settings.staff, listed, *decided)
 
 
-def sources(course: Course, reference: Reference, inbox: Path) -> str:
-    """Changes with any file that a batch reads. It walks the inbox, so it is asked once for each command."""
+def files_digest(job: Job, reference: Reference, with_private: bool = True) -> str:
+    """Hash of the sheet's code, and of the size and time of every other file that a batch reads. It walks the inbox."""
 
     def stamps(path: Path) -> Iterator[tuple[bytes, int, int]]:
         with suppress(OSError):
             children = sorted(path.iterdir(), key=os.fsencode) if path.is_dir() and not path.is_symlink() else None
-            if path != inbox and is_clutter(path.name, [child.name for child in children or ()]):
+            if path != job.inbox and is_clutter(path.name, [child.name for child in children or ()]):
                 return
             if children is None:
                 yield os.fsencode(path), (found := path.lstat()).st_size, found.st_mtime_ns
@@ -35,8 +43,8 @@ def sources(course: Course, reference: Reference, inbox: Path) -> str:
                 yield from stamps(child)
 
     sheet, code = reference.sheet, [path.read_bytes() for path in sorted(reference.folder.glob("*.py"))]
-    settings = course.secret_seed(sheet.name), sheet.limits, sheet.packages
+    settings = job.course.secret_seed(sheet.name), sheet.limits, sheet.packages
     data = reference.folder / "data"
-    others = [path for path in sheet_files(reference.folder) if data not in path.parents]
+    others = [path for path in sheet_files(reference.folder) if with_private and data not in path.parents]
     private = [stamp for path in others if not path.match(f"{sheet.name}/*.py") for stamp in stamps(path)]
-    return digest(*stamps(inbox), *stamps(data), *code, *settings, *private)
+    return digest(*stamps(job.inbox), *stamps(data), *code, *settings, *private)

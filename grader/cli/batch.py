@@ -1,7 +1,6 @@
 """`grade batch`."""
 
 import math
-import time
 from pathlib import Path
 
 from click import FloatRange, IntRange, command, option
@@ -42,37 +41,34 @@ def batch(
     """
     if timeout and math.isnan(timeout):
         raise UserError("--timeout takes a number of seconds.")
-    start = time.monotonic()
     from grader.sandbox.host.launch import best_launcher
 
     # The server warms up while the rest is imported.
     with best_launcher() as launcher:
+        from grader import pipeline
         from grader.batch.jobs import plan_jobs
-        from grader.batch.run import Batch, NothingToGrade, grade_inbox
-        from grader.course import find_course
-        from grader.gradebook.records import Options
+        from grader.cli.course import opened_course
+        from grader.gradebook.run import Options
         from grader.parallel import cores
-        from grader.reports.summary import summary
 
-        found = find_course(course, inbox)
-        planned, strays = plan_jobs(found, inbox, sheet, out)
         chosen = Options(str(roster) if roster else None, timeout, not no_sandbox, run_all)
-        terms = Batch(found, chosen, launcher, jobs or cores(), student, scheduler)
         empty = []
-        for job in planned:
-            try:
-                with progress_bar(job.sheet) as progress:
-                    book, changes = grade_inbox(terms, job, progress)
-            except NothingToGrade as refusal:
-                empty.append(str(refusal))
-            except KeyboardInterrupt:
-                say("Stopped. What is marked is kept, and the same command goes on from there.", error=True)
-                raise
-            else:
-                for line in summary(book, changes, time.monotonic() - start):
-                    say(line.text, colour=line.colour, bold=line.bold)
-                say(f"  Reports: {options.shown(job.out / 'index.html')}")
-            start = time.monotonic()
+        with opened_course(course, inbox, out) as found:
+            planned, strays = plan_jobs(found, inbox, sheet, out)
+            for job in planned:
+                try:
+                    with progress_bar(job.sheet) as progress:
+                        how = pipeline.Batch(chosen, launcher, jobs or cores(), student, scheduler, progress)
+                        summary = pipeline.grade(job, how)
+                except pipeline.NothingToGrade as error:
+                    empty.append(str(error))
+                except KeyboardInterrupt:
+                    say("Stopped. What is graded is kept, and the same command goes on from there.", error=True)
+                    raise
+                else:
+                    for line in summary.lines():
+                        say(line.text, colour=line.colour, bold=line.bold)
+                    say(f"  Reports: {options.shown(job.out / 'index.html')}")
     if len(empty) == len(planned):
         raise UserError(f"{' '.join(empty)} Check the name and try again.")
     for message in empty:

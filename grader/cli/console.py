@@ -19,6 +19,10 @@ def say(text: str = "", *, colour: str | None = None, bold: bool = False, error:
     click.secho(safe, fg=colour, bold=bold or None, err=error)
 
 
+def warn(text: str) -> None:
+    say(f"  ! {text}", colour="yellow")
+
+
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[str, int, int], None]]:
     """Yields a function to call with the stage, the number done and the total."""

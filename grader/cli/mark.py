@@ -1,5 +1,9 @@
 """`grade mark`."""
 
+import os
+import signal
+import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +15,7 @@ from grader.errors import UserError
 from grader.text import count
 
 if TYPE_CHECKING:
-    from grader.web.session import Session
+    from grader.web.marking import Marking
 
 
 @command()
@@ -40,41 +44,44 @@ def mark(
     course: Path | None,
 ) -> None:
     """Mark the written parts, and settle whatever waits for a person."""
-    from grader.batch.graded import NotGraded, find_job, open_graded, regrade
-    from grader.course import find_course
-    from grader.web.session import Session
+    from grader import pipeline
+    from grader.batch.jobs import find_job
+    from grader.cli.course import opened_course
+    from grader.web.marking import Marking
+    from grader.web.spreadsheet import write_marks
 
     if replace and keep:
         raise UserError("Choose one of --replace and --keep.")
-    found = find_course(course, inbox)
-    job = find_job(found, inbox, sheet, out)
-    try:
-        graded = None if roster else open_graded(found, job)
-    except NotGraded:
-        graded = None
-    if graded is None:
-        say("Grading the inbox first…")
-        say(regrade(found, job, roster).rstrip())
-    session = Session(graded or open_graded(found, job))
-    if from_csv:
-        _import(session, from_csv, replace, keep)
-    if to_csv:
-        from grader.web.spreadsheet import write_marks
-
-        rows = write_marks(session.state(), to_csv)
-        say(f"{to_csv} has {count(rows, 'answer')}. Fill in score and comment, and bring it back with --from-csv.")
-    if not (from_csv or to_csv):
-        _serve(session, port, not no_browser)
-    state = session.state()
+    with opened_course(course, inbox, out) as found:
+        job, book = find_job(found, inbox, sheet, out), None
+        with suppress(pipeline.NotGraded):
+            book = None if roster else pipeline.current_gradebook(job)
+        if book is None:
+            say("Grading the inbox first…")
+            summary = pipeline.regrade(job, roster)
+            say("\n".join(line.text for line in summary.lines()))
+            book = summary.book
+        marking = Marking(job, book)
+        if from_csv:
+            _import(marking, from_csv, replace, keep)
+        if to_csv:
+            rows = write_marks(marking.state(), to_csv)
+            say(f"{to_csv} has {count(rows, 'answer')}. Fill in score and comment, and bring it back with --from-csv.")
+        if not (from_csv or to_csv):
+            _serve(marking, port, not no_browser)
+        marking.finish()
+        for text in filter(None, [marking.news, marking.trouble]):
+            say(text)
+        state = marking.state()
     left = sum(len(state.left(part)) for part in state.sheet.written)
-    waiting = sum(entry.provisional for entry in state.entries.values())
+    waiting = sum(totals.provisional for totals in state.book.totals.values())
     say(f"Left to mark: {left}. Provisional totals: {waiting}. Reports: {options.shown(job.out / 'index.html')}")
 
 
-def _import(session: "Session", path: Path, replace: bool, keep: bool) -> None:
+def _import(marking: "Marking", path: Path, replace: bool, keep: bool) -> None:
     from grader.web.spreadsheet import read_marks
 
-    state = session.state()
+    state = marking.state()
     found = read_marks(state, path)
     lines = "".join(f"\n  {line}" for _, line in found.conflicts.values())
     if found.conflicts and not (replace or keep):
@@ -83,14 +90,13 @@ def _import(session: "Session", path: Path, replace: bool, keep: bool) -> None:
             "Nothing was imported. Add --replace to take the file's, or --keep to take only its other rows."
         )
     changes = found.new | {place: mark for place, (mark, _) in found.conflicts.items() if replace}
-    state.graded.decide(changes, state.decisions)
+    state.book.decide(changes)
     say(f"Imported {count(len(changes), 'mark')}.")
     if lines:
         say(f"{'Replaced' if replace else 'Kept as they are here'}:{lines}")
-    session.update()
 
 
-def _serve(session: "Session", port: int, browser: bool) -> None:
+def _serve(marking: "Marking", port: int, browser: bool) -> None:
     import threading
     import webbrowser
 
@@ -102,9 +108,20 @@ def _serve(session: "Session", port: int, browser: bool) -> None:
         if browser:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
-    serve(session, port, ready)
+    def hang_up(*details: object) -> None:
+        """The terminal is closed: there is nowhere to print, but the reports are still brought up to date."""
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        nowhere = os.open(os.devnull, os.O_WRONLY)
+        for descriptor in (1, 2):
+            os.dup2(nowhere, descriptor)
+        if is_serving:
+            raise KeyboardInterrupt
+
+    is_serving = True
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, hang_up)
+    # Reports that an earlier kill has left behind are caught up with at once.
+    marking.changed()
+    serve(marking, port, ready)
+    is_serving = False
     say("Bringing the reports up to date…")
-    session.news = ""
-    session.update()
-    if session.news:
-        say(session.news.rstrip())

@@ -6,16 +6,15 @@ from getpass import getpass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from click import command, option
+from click import Context, command, option, pass_context
 
 from grader.cli import options
-from grader.cli.console import say
+from grader.cli.console import say, warn
 from grader.errors import UserError
 from grader.text import count
 
 if TYPE_CHECKING:
-    from grader.batch.graded import Graded
-    from grader.gradebook.decisions import Decisions
+    from grader.gradebook.book import Gradebook
     from grader.publish.letters import Letter
 
 PASSWORD = "GRADER_SMTP_PASSWORD"
@@ -42,7 +41,9 @@ _LEFT_OUT = {
 @options.sheet
 @options.out
 @options.course
+@pass_context
 def send(
+    context: Context,
     inbox: Path,
     yes: bool,
     drafts: bool,
@@ -60,45 +61,46 @@ def send(
     """Mail each student their report. By default, only show who would get what."""
     from email.utils import parseaddr
 
-    from grader.batch.graded import require_final
+    from grader import pipeline
+    from grader.batch.jobs import find_job
+    from grader.cli.course import check_ids, opened_course
     from grader.publish.letters import choose, draft, letters, total
     from grader.students.names import ADDRESS
 
     if yes and drafts:
         raise UserError("--yes sends the mails and --drafts only writes them. Choose one.")
-    graded = options.graded_sheet(inbox, sheet, out, course)
-    options.check_ids([*student, *again], graded)
-    settings = graded.course.settings.mail
+    job = find_job(context.with_resource(opened_course(course, inbox, out)), inbox, sheet, out)
+    book = pipeline.published_gradebook(job, warn)
+    check_ids([*student, *again], [book])
+    settings = job.course.settings.mail
     server, sender = server or settings.server, " ".join((sender or settings.sender).split())
     if sender and not (ADDRESS.fullmatch(address := parseaddr(sender)[1]) and address.isascii()):
         raise UserError(f"“{sender}” is not an email address. Correct --sender.")
-    book, seen = graded.publish(), graded.store.read()
-    listed = [letter for letter in letters(graded.run, book, seen) if not student or letter.entry.id in student]
+    listed = [letter for letter in letters(book) if not student or letter.totals.id in student]
     due, others = choose(listed, changed, again)
     for letter in others:
         if letter.state != "sent":
-            say(f"! {letter.entry.id} {_LEFT_OUT[letter.state].format(id=letter.entry.id)}.", colour="yellow")
+            say(f"! {letter.totals.id} {_LEFT_OUT[letter.state].format(id=letter.totals.id)}.", colour="yellow")
     if done := sum(letter.state == "sent" for letter in others):
         say(f"Sent before, and unchanged: {done}")
+    if (yes or drafts) and not provisional:
+        book.require_final([letter.totals.id for letter in due])
     if yes:
-        book.students[:] = [letter.entry for letter in due]
-        if not provisional:
-            require_final(book)
         if not (server and sender):
             raise UserError("Add --server and --sender, or put them under [mail] in reference/course.toml.")
         login = user if user is not None else settings.user or parseaddr(sender)[1]
-        sys.exit(0 if _send(due, graded, seen, server, sender, login) else 1)
+        sys.exit(0 if _send(due, book, job.out, server, sender, login) else 1)
     for letter in due:
         reply = f", in reply to “{letter.thread.subject}”" if letter.thread and letter.thread.message_id else ""
-        say(f"{letter.entry.id} <{letter.address}>: {letter.entry.report}, {total(letter.entry)}{reply}")
+        say(f"{letter.totals.id} <{letter.address}>: {letter.totals.report}, {total(letter.totals)}{reply}")
     if drafts:
-        graded.output.add(draft(letter, graded.reference.sheet, sender, graded.job.out) for letter in due)
-        say(f"{count(len(due), 'draft')} in {options.shown(graded.job.out / 'drafts')}. Nothing was sent.", bold=True)
+        job.reports.add(draft(letter, book.sheet, sender, job.out) for letter in due)
+        say(f"{count(len(due), 'draft')} in {options.shown(job.out / 'drafts')}. Nothing was sent.", bold=True)
     else:
         say(f"Nothing was sent. Add --yes to send {count(len(due), 'mail')}, or --drafts to write them.", bold=True)
 
 
-def _send(due: list["Letter"], graded: "Graded", seen: "Decisions", server: str, sender: str, user: str) -> bool:
+def _send(due: list["Letter"], book: "Gradebook", reports: Path, server: str, sender: str, user: str) -> bool:
     from grader.publish.letters import compose
     from grader.publish.smtp import Interrupted, Rejected, connect, deliver
 
@@ -106,10 +108,10 @@ def _send(due: list["Letter"], graded: "Graded", seen: "Decisions", server: str,
     if due:
         with connect(server, user, lambda: _password(user)) as connection:
             for letter in due:
-                who = f"{letter.entry.id} <{letter.address}>"
-                message = compose(letter, graded.reference.sheet, sender, graded.job.out)
+                who = f"{letter.totals.id} <{letter.address}>"
+                message = compose(letter, book.sheet, sender, reports)
                 try:
-                    deliver(connection, letter, message, graded, seen)
+                    deliver(connection, letter, message, book)
                 except Rejected as error:
                     say(f"! {who}: refused by the server: {error}", colour="yellow")
                 except Interrupted as error:

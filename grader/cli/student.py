@@ -86,20 +86,22 @@ def _report(handout: "Handout", work: "Work", result: "Result", html: Path | Non
     import msgspec
 
     from grader.files import write_whole
-    from grader.gradebook.totals import enter
-    from grader.inbox.submission import Student
+    from grader.gradebook.totals import Scheme
+    from grader.inbox.submission import Submission
     from grader.notebook.work import signature
+    from grader.students.student import Student
 
     student = Student(Path(work.main.name).stem, *signature(*work.programs))
-    entry = msgspec.structs.replace(enter(handout.key.sheet, student, result), report=html and str(html))
+    totals = Scheme(handout.key.sheet).totals(student, Submission((student,), result=result))
+    totals = msgspec.structs.replace(totals, report=html and str(html))
     if html:
         from grader.reports.pages import student_report
 
         shown = [program for program in work.programs if program.name in result.files]
         try:
-            write_whole(html, student_report(handout.key.sheet, entry, result, shown, is_self_check=True).encode())
+            write_whole(html, student_report(handout.key.sheet, totals, result, shown, is_self_check=True).encode())
         except OSError as error:
             raise UserError(f"Cannot write {html}: {error.strerror}. Choose another place.") from None
         say(f"Report: {html}", error=json)
     if json:
-        sys.stdout.buffer.write(msgspec.json.encode(entry) + b"\n")
+        sys.stdout.buffer.write(msgspec.json.encode(totals) + b"\n")

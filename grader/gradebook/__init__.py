@@ -1,1 +1,1 @@
-"""Totals, from results and the TAs' decisions, and the folder that holds them."""
+"""The term's database, and the totals that follow from it."""

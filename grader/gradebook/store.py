@@ -1,28 +1,34 @@
-"""The SQLite file of decisions. Rows are only ever added, so the history is the store itself."""
+"""Reads and writes one sheet's part of the database: its decisions, its runs, and the term's students."""
 
 import getpass
+import shutil
 import sqlite3
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import msgspec
+from filelock import FileLock
+from msgspec import msgpack, structs
 
+from grader.autograde.result import Result
+from grader.decisions import Decision, Decisions, Owner, Slot
+from grader.digest import digest
 from grader.errors import UserError
-from grader.gradebook.decisions import Decision, Decisions, Owner, Slot
+from grader.gradebook.copies import Copies
+from grader.gradebook.database import NAME, transaction, unusable
+from grader.gradebook.run import Run
+from grader.gradebook.students import read_students, write_students
+from grader.inbox.ids import Known
+from grader.inbox.submission import Submission
+from grader.students.student import Student
 
-FORMAT = 1
 Changes = Mapping[Slot, Decision | None]
 
-_SCHEMA = (
-    """CREATE TABLE history (
-        version INTEGER PRIMARY KEY, time TEXT NOT NULL, author TEXT NOT NULL, term TEXT NOT NULL, sheet TEXT NOT NULL,
-        kind TEXT NOT NULL, student TEXT NOT NULL, subject TEXT NOT NULL, decision TEXT)""",
-    "CREATE INDEX slots ON history (term, sheet, kind, student, subject)",
-    f"PRAGMA user_version = {FORMAT}",
-)
 _IN_SLOT = "term = ? AND sheet = ? AND kind = ? AND student = ? AND subject = ?"
 _DECODER: msgspec.json.Decoder[Decision] = msgspec.json.Decoder(Decision)
 
@@ -40,30 +46,20 @@ class Event:
 
 @dataclass(frozen=True)
 class Store:
-    """One sheet's decisions in one term. The file is made by the first write."""
+    """`folder` is the course's `marks/`."""
 
     folder: Path
     term: str
     sheet: str
 
+    @property
+    def path(self) -> Path:
+        return self.folder / NAME
+
     def read(self, known: Decisions | None = None) -> Decisions:
-        """With what is `known` already, only the newer rows are read."""
-        known = known or Decisions()
-        rows = self._select(
-            "SELECT version, kind, student, subject, decision FROM history NOT INDEXED "
-            "WHERE version > ? AND term = ? AND sheet IN (?, '') ORDER BY version",
-            (max(known.versions.values(), default=0), self.term, self.sheet),
-        )
-        if not rows:
-            return known
-        current, versions = dict(known.current), dict(known.versions)
-        for version, *names, decision in rows:
-            versions[place := Slot(*names)] = int(version)
-            if decision:
-                current[place] = _DECODER.decode(decision)
-            else:
-                current.pop(place, None)
-        return Decisions(current, versions)
+        """The decisions in force. With what is `known` already, only the newer rows are read."""
+        with transaction(self.folder) as database:
+            return self._read(database, known or Decisions())
 
     def history(self, place: Slot) -> list[Event]:
         """What a slot has held, the latest first."""
@@ -75,58 +71,139 @@ class Store:
 
     def write(self, changes: Changes, expected: Mapping[Slot, int] | None = None) -> dict[Slot, int]:
         """All or nothing, and only while each `expected` slot is still at that version. None clears a slot."""
-        if not changes:
-            return {}
-        stamp = (datetime.now(UTC).isoformat(timespec="seconds"), _author())
-        versions = {}
-        with self._open("BEGIN IMMEDIATE") as database:
-            if not _format(database):
-                for statement in _SCHEMA:
-                    database.execute(statement)
+        with transaction(self.folder, writes=True) as database:
             for place, version in (expected or {}).items():
                 (latest,) = database.execute(f"SELECT max(version) FROM history WHERE {_IN_SLOT}", self._key(place))
                 if (latest[0] or 0) != version:
                     raise Conflict("This was changed elsewhere in the meantime, so your change was not saved.")
-            for place, decision in changes.items():
-                row = (*stamp, *self._key(place), None if decision is None else msgspec.json.encode(decision).decode())
-                cursor = database.execute("INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row)
-                versions[place] = cursor.lastrowid or 0
-        return versions
+            return self._log(database, changes)
 
-    @property
-    def path(self) -> Path:
-        return self.folder / "marks.sqlite"
+    def inboxes(self) -> dict[str, int]:
+        """Those that have been graded, each with the version of its run. The latest comes last."""
+        query = "SELECT inbox, id FROM runs WHERE term = ? AND sheet = ? ORDER BY id"
+        return dict(self._select(query, (self.term, self.sheet)))
+
+    def folders(self) -> dict[str, str]:
+        """For each of those inboxes, the folder to which its reports were last written."""
+        query = "SELECT inbox, out FROM runs WHERE term = ? AND sheet = ? ORDER BY id"
+        return dict(self._select(query, (self.term, self.sheet)))
+
+    def run(self, inbox: str) -> tuple[int, Run] | None:
+        """An inbox's run, after its version."""
+        with transaction(self.folder) as database:
+            query = "SELECT id, record FROM runs WHERE term = ? AND sheet = ? AND inbox = ?"
+            if not (found := database.execute(query, (self.term, self.sheet, inbox)).fetchone()):
+                return None
+            owners = defaultdict(list)
+            query = (
+                "SELECT id, o.record FROM submissions JOIN owners o ON submission = id WHERE run = ? ORDER BY o.rowid"
+            )
+            for id, record in database.execute(query, found[:1]):
+                owners[id].append(msgpack.decode(record, type=Student))
+            query = "SELECT id, s.record, r.record FROM submissions s JOIN results r ON submission = id WHERE run = ?"
+            submissions = [
+                structs.replace(
+                    msgpack.decode(record, type=Submission),
+                    owners=tuple(owners[id]),
+                    result=msgpack.decode(result, type=Result),
+                )
+                for id, record, result in database.execute(f"{query} ORDER BY id", found[:1])
+            ]
+        return found[0], structs.replace(msgpack.decode(found[1], type=Run), submissions=submissions)
+
+    def known(self, replaced: Sequence[str] = ()) -> Known:
+        """The term's students, for a run that replaces those of these inboxes."""
+        with transaction(self.folder) as database:
+            owning = database.execute(
+                "SELECT student, sheet, inbox FROM owners JOIN submissions s ON submission = s.id "
+                "JOIN runs ON run = runs.id WHERE term = ?",
+                (self.term,),
+            )
+            elsewhere = {id for id, sheet, inbox in owning if sheet != self.sheet or inbox not in replaced}
+            query = "SELECT DISTINCT student, sheet FROM history WHERE term = ? AND kind != 'RosterFile'"
+            decided = database.execute(query, (self.term,)).fetchall()
+            elsewhere |= {id for id, sheet in decided if sheet != self.sheet}
+            return Known(read_students(database, self.term, self.sheet), elsewhere, bool(decided))
+
+    def heirs(self) -> dict[str, str]:
+        """The id that each student has since got, for those whose id has changed."""
+        return dict(self._select("SELECT id, same_as FROM students WHERE term = ? AND same_as NOT NULL", (self.term,)))
+
+    def save(self, run: Run, students: Sequence[Student] = (), heirs: Mapping[str, str] | None = None) -> None:
+        """Replaces the run of the same inbox or folder of reports. Decisions follow a student whose id has changed."""
+        with transaction(self.folder, writes=True) as database:
+            moves = self._read(database, Decisions()).moves(heirs) if heirs else {}
+            write_students(database, self.term, self.sheet, students, heirs or {})
+            self._log(database, moves)
+            same = "FROM runs WHERE term = ? AND sheet = ? AND (inbox = ? OR out = ?)"
+            key = self.term, self.sheet, run.inbox, run.out
+            replaced = {inbox for (inbox,) in database.execute(f"SELECT inbox {same}", key)}
+            database.execute(f"DELETE {same}", key)
+            record = _pack(structs.replace(run, submissions=[]))
+            run_id = database.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?)", (*key, record)).lastrowid
+            for one in run.submissions:
+                record = _pack(structs.replace(one, owners=(), result=Result("no_submission")))
+                id = database.execute("INSERT INTO submissions VALUES (NULL, ?, ?)", (run_id, record)).lastrowid
+                database.execute("INSERT INTO results VALUES (?, ?)", (id, msgpack.encode(one.result)))
+                database.executemany("INSERT INTO owners VALUES (?, ?, ?)", [(id, o.id, _pack(o)) for o in one.owners])
+        for inbox in replaced - {run.inbox}:
+            shutil.rmtree(self.copies(inbox).folder, ignore_errors=True)
+
+    def copies(self, inbox: str) -> Copies:
+        return Copies(self.folder / "files" / f"{self.sheet}-{digest(self.term, inbox)[:8]}")
+
+    @contextmanager
+    def grading(self) -> Iterator[None]:
+        """Another batch on this sheet waits its turn, so that no two give one id to different students."""
+        lock = FileLock(self.folder / f".{self.sheet}.lock")
+        try:
+            self.folder.mkdir(mode=0o700, exist_ok=True)
+            lock.acquire()
+        except OSError as error:
+            raise unusable(self.folder, error) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _read(self, database: sqlite3.Connection, known: Decisions) -> Decisions:
+        rows = database.execute(
+            "SELECT version, kind, student, subject, decision FROM history NOT INDEXED "
+            "WHERE version > ? AND term = ? AND sheet IN (?, '') ORDER BY version",
+            (max(known.versions.values(), default=0), self.term, self.sheet),
+        ).fetchall()
+        if not rows:
+            return known
+        current, versions = dict(known.current), dict(known.versions)
+        for version, *names, decision in rows:
+            versions[place := Slot(*names)] = int(version)
+            if decision:
+                current[place] = _DECODER.decode(decision)
+            else:
+                current.pop(place, None)
+        return Decisions(current, versions)
+
+    def _log(self, database: sqlite3.Connection, changes: Changes) -> dict[Slot, int]:
+        stamp, versions = (datetime.now(UTC).isoformat(timespec="seconds"), _author()), {}
+        for place, decision in changes.items():
+            row = (*stamp, *self._key(place), None if decision is None else msgspec.json.encode(decision).decode())
+            cursor = database.execute("INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+            versions[place] = cursor.lastrowid or 0
+        return versions
 
     def _key(self, place: Slot) -> tuple[str, ...]:
         """Whose an address is holds for every sheet of the term."""
         is_for_term = place.kind == Owner.__name__ and place.subject.startswith("mail:")
         return (self.term, "" if is_for_term else self.sheet, *place)
 
-    def _select(self, query: str, values: tuple[str | int, ...]) -> list[tuple[str, ...]]:
-        if not self.path.exists():
-            return []
-        with self._open("BEGIN") as database:
-            return database.execute(query, values).fetchall() if _format(database) else []
-
-    @contextmanager
-    def _open(self, begin: str) -> Iterator[sqlite3.Connection]:
-        """One transaction, which is rolled back unless the block ends well."""
-        try:
-            self.folder.mkdir(mode=0o700, exist_ok=True)
-            with closing(sqlite3.connect(self.path, timeout=30, isolation_level=None)) as database:
-                database.execute(begin)
-                if _format(database) > FORMAT:
-                    raise UserError(f"{self.path} was written by a newer grader. Upgrade this one.")
-                yield database
-                database.execute("COMMIT")
-        except (OSError, sqlite3.Error) as error:
-            raise UserError(
-                f"Cannot use {self.path}: {error}. Make it writable, or restore it from a backup."
-            ) from None
+    def _select(self, query: str, values: tuple[str | int, ...]) -> list[Any]:
+        with transaction(self.folder) as database:
+            return database.execute(query, values).fetchall()
 
 
-def _format(database: sqlite3.Connection) -> int:
-    return int(database.execute("PRAGMA user_version").fetchone()[0])
+def _pack(record: object) -> bytes:
+    """Times become text first, since MessagePack's own would lose their zone."""
+    return msgpack.encode(msgspec.to_builtins(record))
 
 
 def _author() -> str:

@@ -1,22 +1,23 @@
-"""A student's totals, from their result and the TAs' decisions. These records are the format of `results.json`."""
+"""Totals, from a submission's result and the TAs' decisions. These records are the format of `results.json`."""
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
 
-from grader.autograde.result import ExerciseResult, Result, Status, Verdict
-from grader.gradebook import applying
-from grader.gradebook.decisions import Decisions, Dropped, Override, Settlement, WrittenMark
-from grader.inbox.submission import Accounted, Attempt, Receipt, Student, Unassigned
-from grader.sheet.outline import Exercise, Sheet, Written
+from grader.autograde.result import ExerciseResult, Status, Verdict
+from grader.decisions import Decisions, Dropped, ManualScore, Override, RubricChange, WrittenMark
+from grader.flags import Flag, Kind
+from grader.gradebook.review import exercise_digest, open_flags, submission_digest, written_digest
+from grader.inbox.submission import Attempt, Submission
+from grader.sheet.outline import Sheet, Written
 from grader.sheet.reference import ModelAnswer
-
-FORMAT = 1
-_NO_RECEIPT, _NO_DECISIONS = Receipt(), Decisions()
+from grader.students.student import Student
 
 
 class ExerciseScore(Struct, frozen=True):
@@ -59,6 +60,9 @@ class Totals(Struct, frozen=True):
     written: dict[str, WrittenScore]
     cause: str | None
     flags: tuple[str, ...]
+    max_auto_score: float
+    max_written_score: float
+    # The reason for points that a TA gave for the code by hand.
     settlement: str | None = None
     time: datetime | None = None
     untimed: bool = False
@@ -67,109 +71,145 @@ class Totals(Struct, frozen=True):
     notes: tuple[str, ...] = ()
 
 
-class Gradebook(Struct, frozen=True):
-    """`absent` are the ids that have marks, but no longer a submission."""
+@dataclass(frozen=True)
+class Scheme:
+    """The marking scheme: a sheet's points and rubrics, as the TAs' decisions have left them."""
 
-    format: int
-    sheet: str
-    term: str
-    confinement: str
-    students: list[Totals]
-    unassigned: list[Unassigned]
-    files: list[Accounted] = []
-    absent: list[str] = []
+    sheet: Sheet
+    model_answers: Mapping[str, ModelAnswer] = field(default_factory=dict)
+    decisions: Decisions = field(default_factory=Decisions)
+
+    def totals(self, student: Student, submission: Submission) -> Totals:
+        """The one place where points are added up. Work that is not graded waits for a person, and is never a zero."""
+        result, id = submission.result, submission.student.id
+        exercises = {name: self._exercise(id, name, mark) for name, mark in result.marks.items()}
+        written = {part.name: self.written(submission, part) for part in self.sheet.written}
+        flags = self.flags(submission)
+        if changed := [f"`{name}`" for name, part in (exercises | written).items() if part.changed]:
+            flags.append(Kind.changed_since_marked(", ".join(changed)))
+        flags += self.doubts_on_manual_score(submission)
+        manual = self.manual_score(submission)
+        if result.status == "graded":
+            auto: float | None = sum(mark.score for mark in exercises.values())
+        else:
+            auto = min(manual.score, self.max_auto_score) if manual else None
+        by_hand = sum(part.score or 0 for part in written.values())
+        penalty = 0 if auto is None else round((auto + by_hand) * submission.penalty_share, 2)
+        return Totals(
+            id=student.id,
+            name=student.name or None,
+            email=student.email or None,
+            late=bool(submission.days_late),
+            status=result.status,
+            score=None if auto is None else _rounded(max(auto + by_hand - penalty, 0)),
+            max_score=self.max_score,
+            provisional=auto is None or bool(flags) or any(part.score is None for part in written.values()),
+            auto_score=None if auto is None else _rounded(auto),
+            written_score=None if auto is None else _rounded(by_hand),
+            penalty=_rounded(penalty),
+            report=report_path(student.id),
+            exercises=exercises,
+            written=written,
+            cause=result.cause or None,
+            flags=tuple(map(str, flags)),
+            max_auto_score=self.max_auto_score,
+            max_written_score=self.max_written_score,
+            settlement=manual.reason if manual else None,
+            time=submission.time,
+            untimed=submission.is_untimed,
+            days_late=submission.days_late,
+            attempts=submission.attempts,
+            notes=submission.notes,
+        )
+
+    def is_dropped(self, name: str) -> bool:
+        return self.decisions.get(Dropped, subject=name) is not None
+
+    @cached_property
+    def dropped_exercises(self) -> tuple[str, ...]:
+        return tuple(exercise.name for exercise in self.sheet.exercises if self.is_dropped(exercise.name))
+
+    @cached_property
+    def max_auto_score(self) -> float:
+        return _rounded(sum(part.points for part in self.sheet.exercises if not self.is_dropped(part.name)))
+
+    @cached_property
+    def max_written_score(self) -> float:
+        """Without bonus parts."""
+        return _rounded(
+            sum(part.points for part in self.sheet.written if not (part.bonus or self.is_dropped(part.name)))
+        )
 
     @property
-    def ownerless(self) -> list[Unassigned]:
-        """Leaves out a file that could not be opened if its sender is known, and so has a flag that says the same."""
-        flags = {flag for entry in self.students for flag in entry.flags}
-        return [item for item in self.unassigned if f"{item.path}: {item.reason}" not in flags]
+    def max_score(self) -> float:
+        return _rounded(self.max_auto_score + self.max_written_score)
 
+    def rubric(self, part: Written) -> dict[str, float]:
+        model, change = self.model_answers.get(part.name), self.decisions.get(RubricChange, subject=part.name)
+        return (model.rubric if model else {}) | (change.items if change else {})
 
-def enter(
-    sheet: Sheet,
-    student: Student,
-    result: Result,
-    receipt: Receipt = _NO_RECEIPT,
-    decisions: Decisions = _NO_DECISIONS,
-    models: Mapping[str, ModelAnswer] | None = None,
-) -> Totals:
-    """Only graded work has a score. Anything else waits for a person, and is never a zero."""
-    id, is_graded = student.id, result.status == "graded"
-    settlement = None if is_graded else decisions.get(Settlement, id)
-    exercises = {name: _exercise(id, name, mark, decisions) for name, mark in result.marks.items()}
-    written = {part.name: enter_written(id, part, result, receipt, decisions, models or {}) for part in sheet.written}
-    flags = applying.open_flags(id, result, receipt, decisions)
-    if changed := [f"`{name}`" for name, part in (exercises | written).items() if part.changed]:
-        flags.append(f"The answer or rubric has changed since a TA marked {', '.join(changed)}. Marks are kept.")
-    if settlement and settlement.answer != applying.submission_digest(receipt):
-        flags.append("The files have changed since a TA gave points for them. The points are kept.")
-    settled = settlement.score if settlement else None
-    automatic = sum(mark.score for mark in exercises.values()) if is_graded else settled
-    by_hand = sum(part.score or 0 for part in written.values())
-    penalty = round(((automatic or 0) + by_hand) * receipt.penalty_share, 2) if automatic is not None else 0
-    counted: list[Exercise | Written] = [*sheet.exercises, *(part for part in sheet.written if not part.bonus)]
-    return Totals(
-        id=id,
-        name=student.name or None,
-        email=student.email or None,
-        late=bool(receipt.days_late),
-        status=result.status,
-        score=None if automatic is None else _rounded(max(automatic + by_hand - penalty, 0)),
-        max_score=_rounded(sum(part.points for part in counted if not decisions.get(Dropped, subject=part.name))),
-        provisional=automatic is None or bool(flags) or any(part.score is None for part in written.values()),
-        auto_score=None if automatic is None else _rounded(automatic),
-        written_score=None if automatic is None else _rounded(by_hand),
-        penalty=_rounded(penalty),
-        report=report_path(id),
-        exercises=exercises,
-        written=written,
-        cause=result.cause or None,
-        flags=tuple(flags),
-        settlement=settlement.reason if settlement else None,
-        time=receipt.time,
-        untimed=receipt.is_untimed,
-        days_late=receipt.days_late,
-        attempts=receipt.attempts,
-        notes=receipt.notes,
-    )
+    def flags(self, submission: Submission) -> list[Flag]:
+        """Those that a TA can clear. The others go when the decision that they are about is made again."""
+        manual = self.decisions.get(ManualScore, submission.student.id)
+        unused = [Kind.graded_after_all(f"{manual.score:g}")] if manual and submission.result.status == "graded" else []
+        return open_flags(submission, self.sheet, self.decisions, *unused)
 
+    def doubts_on_manual_score(self, submission: Submission) -> Iterator[Flag]:
+        if manual := self.manual_score(submission):
+            if manual.answer != submission_digest(submission):
+                yield Kind.files_changed()
+            has_other_exercises = set(self.dropped_exercises) != {*manual.dropped} & {
+                e.name for e in self.sheet.exercises
+            }
+            if manual.score > self.max_auto_score or (manual.score and has_other_exercises):
+                yield Kind.maximum_changed(f"{manual.score:g}", f"{self.max_auto_score:g}")
 
-def _exercise(id: str, name: str, mark: ExerciseResult, decisions: Decisions) -> ExerciseScore:
-    if dropped := decisions.get(Dropped, subject=name):
-        return ExerciseScore(mark.status, 0, 0, mark.message, mark.diagnosis, f"Dropped for everyone: {dropped.reason}")
-    if not (override := decisions.get(Override, id, name)):
-        score = _rounded(mark.score)
+    def written(self, submission: Submission, part: Written) -> WrittenScore:
+        if dropped := self.decisions.get(Dropped, subject=part.name):
+            return WrittenScore("marked", 0, 0, comment=f"Dropped for everyone: {dropped.reason}")
+        mark, rubric = self.decisions.get(WrittenMark, submission.student.id, part.name), self.rubric(part)
+        if mark and (score := written_score(mark, part, rubric)) is not None:
+            still_fits = mark.items.keys() <= rubric.keys() and (mark.score or 0) <= part.points
+            is_changed = not still_fits or mark.answer != written_digest(part.name, submission)
+            return WrittenScore("marked", _rounded(score), part.points, _earned(mark, rubric), mark.comment, is_changed)
+        if submission.result.status == "no_submission" and self.manual_score(submission):
+            return WrittenScore("marked", 0, part.points)
+        is_found, comment = part.name in submission.result.written, mark.comment if mark else ""
+        return WrittenScore("unmarked" if is_found else "not_found", None, part.points, comment=comment)
+
+    def manual_score(self, submission: Submission) -> ManualScore | None:
+        """It counts only while the code cannot be graded."""
+        return None if submission.result.status == "graded" else self.decisions.get(ManualScore, submission.student.id)
+
+    def _exercise(self, id: str, name: str, mark: ExerciseResult) -> ExerciseScore:
+        words = mark.message, mark.diagnosis
+        if dropped := self.decisions.get(Dropped, subject=name):
+            return ExerciseScore(mark.status, 0, 0, *words, f"Dropped for everyone: {dropped.reason}")
+        if not (override := self.decisions.get(Override, id, name)):
+            return ExerciseScore(mark.status, _rounded(mark.score), mark.max_score, *words, unchecked=mark.is_unchecked)
+        score = _rounded(min(override.score, mark.max_score))
+        failed = "wrong" if mark.score else mark.status
         return ExerciseScore(
-            mark.status, score, mark.max_score, mark.message, mark.diagnosis, unchecked=mark.is_unchecked
+            "passed" if score == mark.max_score else "partial" if score else failed,
+            score,
+            mark.max_score,
+            *words,
+            f"A TA changed the mark from {mark.score:g} to {score:g}: {override.reason}",
+            override.answer != exercise_digest(mark),
         )
-    score = _rounded(min(override.score, mark.max_score))
-    failed = "wrong" if mark.score else mark.status
-    return ExerciseScore(
-        "passed" if score == mark.max_score else "partial" if score else failed,
-        score,
-        mark.max_score,
-        mark.message,
-        mark.diagnosis,
-        f"A TA changed the mark from {mark.score:g} to {score:g}: {override.reason}",
-        override.answer != applying.exercise_digest(mark),
-    )
 
 
-def enter_written(
-    id: str, part: Written, result: Result, receipt: Receipt, decisions: Decisions, models: Mapping[str, ModelAnswer]
-) -> WrittenScore:
-    if dropped := decisions.get(Dropped, subject=part.name):
-        return WrittenScore("marked", 0, 0, comment=f"Dropped for everyone: {dropped.reason}")
-    mark, items = decisions.get(WrittenMark, id, part.name), applying.rubric(part.name, models, decisions)
-    if mark and (score := applying.written_score(mark, part, items)) is not None:
-        is_changed = applying.is_outdated(mark, applying.written_digest(part.name, result, receipt), part, items)
-        earned = applying.earned_items(mark, items)
-        return WrittenScore("marked", _rounded(score), part.points, earned, mark.comment, is_changed)
-    if result.status == "no_submission" and decisions.get(Settlement, id):
-        return WrittenScore("marked", 0, part.points)
-    status: Literal["unmarked", "not_found"] = "unmarked" if part.name in result.written else "not_found"
-    return WrittenScore(status, None, part.points, comment=mark.comment if mark else "")
+def written_score(mark: WrittenMark, part: Written, rubric: Mapping[str, float]) -> float | None:
+    """None while there is only a comment."""
+    if mark.score is None and not mark.items:
+        return None
+    points = sum(_earned(mark, rubric).values()) if mark.score is None else mark.score
+    return min(max(points, 0), part.points)
+
+
+def _earned(mark: WrittenMark, rubric: Mapping[str, float]) -> dict[str, float]:
+    """Today's points for each ticked item. One that has left the rubric keeps those it had."""
+    return {label: rubric.get(label, points) for label, points in mark.items.items()}
 
 
 def report_path(id: str) -> str:

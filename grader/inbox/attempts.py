@@ -7,10 +7,10 @@ from pathlib import PurePosixPath
 
 from msgspec import structs
 
+from grader.decisions import Choice
 from grader.flags import Flag, Kind
-from grader.gradebook.decisions import Choice
 from grader.inbox.delivery import Delivery, program_in
-from grader.inbox.submission import Attempt, Receipt
+from grader.inbox.submission import Attempt, Submission
 from grader.inbox.tree import File, digests
 from grader.notebook.own_check import is_record
 from grader.notebook.project import attempted
@@ -24,8 +24,8 @@ Files = dict[str, File]
 
 
 @dataclass(frozen=True)
-class Terms:
-    """What holds for one student."""
+class Conditions:
+    """The deadline and the TAs' decisions that hold for one student."""
 
     sheet: Sheet
     deadline: Deadline | None
@@ -46,45 +46,48 @@ class Terms:
         return int(bool(delivery.is_late) and not self.extension)
 
 
-def combine(deliveries: list[Delivery], terms: Terms) -> tuple[Files, Receipt]:
+def combine(deliveries: list[Delivery], conditions: Conditions) -> tuple[Files, Submission]:
+    """The files that count, and a submission that has no owner yet."""
     ordered = sorted(
-        deliveries, key=lambda d: (bool(d.is_late), (t := terms.time(d)) is not None, t or 0, d.sequence, d.path)
+        deliveries, key=lambda d: (bool(d.is_late), (t := conditions.time(d)) is not None, t or 0, d.sequence, d.path)
     )
-    copies = _copies(ordered, terms)
+    copies = _copies(ordered, conditions)
     distinct = [d for d in ordered if d.files and d.path not in copies]
     code = [d for d in distinct if d.programs] or distinct
-    chosen = next((d for d in code if terms.choice and d.key == terms.choice.attempt), None)
-    eligible = code[: code.index(chosen) + 1] if chosen else [d for d in code if not terms.days_late(d)] or code
-    files, main, flags = _code(eligible, chosen, terms.sheet)
+    chosen = next((d for d in code if conditions.choice and d.key == conditions.choice.attempt), None)
+    eligible = code[: code.index(chosen) + 1] if chosen else [d for d in code if not conditions.days_late(d)] or code
+    files, main, flags = _code(eligible, chosen, conditions.sheet)
     extras = [d for d in distinct if d not in code]
     for extra in extras:
         files = _beside(files, extra.files)
-    receipt = Receipt(digests(files), tuple(_attempt(d, main, files, copies, terms) for d in ordered))
+    submission = Submission((), digests(files), tuple(_attempt(d, main, files, copies, conditions) for d in ordered))
     if main is None:
-        return files, receipt
-    days = terms.days_late(main)
-    late = [extra for extra in extras if terms.days_late(extra) and not days]
+        return files, submission
+    days = conditions.days_late(main)
+    late = [extra for extra in extras if conditions.days_late(extra) and not days]
     flags += [Kind.late_extra(extra.path) for extra in late]
-    flags += [*_concerns(main, code, eligible, chosen, terms), *_earlier_copies(ordered, days, terms)]
+    flags += [*_concerns(main, code, eligible, chosen, conditions), *_earlier_copies(ordered, days, conditions)]
     return files, structs.replace(
-        receipt,
-        time=terms.time(main),
-        is_untimed=bool(terms.deadline) and _is_untimed(main, terms),
+        submission,
+        time=conditions.time(main),
+        is_untimed=bool(conditions.deadline) and _is_untimed(main, conditions),
         days_late=days,
-        penalty_share=terms.deadline.penalty(days) if terms.deadline else 0,
+        penalty_share=conditions.deadline.penalty(days) if conditions.deadline else 0,
         thread=main.envelope or next((d.envelope for d in reversed(distinct) if d.envelope), None),
         flags=(*flags, *(flag for delivery in ordered for flag in delivery.flags)),
     )
 
 
-def _earlier_copies(ordered: list[Delivery], days_late: int, terms: Terms) -> list[Flag]:
-    earlier = [d for d in ordered if d.is_copy and d.time and terms.days_late(d) < days_late]
+def _earlier_copies(ordered: list[Delivery], days_late: int, conditions: Conditions) -> list[Flag]:
+    earlier = [d for d in ordered if d.is_copy and d.time and conditions.days_late(d) < days_late]
     return [Kind.earlier_copy(copy.path) for copy in earlier]
 
 
-def _attempt(delivery: Delivery, main: Delivery | None, used: Files, copies: set[str], terms: Terms) -> Attempt:
-    late = bool(terms.days_late(delivery))
-    attempt = partial(Attempt, delivery.key, delivery.path, terms.time(delivery), late, digests(delivery.files))
+def _attempt(
+    delivery: Delivery, main: Delivery | None, used: Files, copies: set[str], conditions: Conditions
+) -> Attempt:
+    late = bool(conditions.days_late(delivery))
+    attempt = partial(Attempt, delivery.key, delivery.path, conditions.time(delivery), late, digests(delivery.files))
     if delivery is main:
         return attempt("counted")
     if not delivery.files:
@@ -94,7 +97,7 @@ def _attempt(delivery: Delivery, main: Delivery | None, used: Files, copies: set
     return attempt("superseded" if set(used.values()).isdisjoint(delivery.files.values()) else "merged")
 
 
-def _copies(ordered: list[Delivery], terms: Terms) -> set[str]:
+def _copies(ordered: list[Delivery], conditions: Conditions) -> set[str]:
     """The paths of mails saved twice, forwarded as well as received, or whose attachments were also saved by hand."""
 
     def repeats(delivery: Delivery, other: Delivery) -> bool:
@@ -102,7 +105,7 @@ def _copies(ordered: list[Delivery], terms: Terms) -> set[str]:
             return other.key == delivery.key
         if (delivery.forward and delivery.time) or delivery.is_late is not None:
             # A student may have sent the same files again, late, to the other TA.
-            return terms.days_late(other) <= terms.days_late(delivery)
+            return conditions.days_late(other) <= conditions.days_late(delivery)
         return delivery.time is None
 
     copies, originals = set(), list[Delivery]()
@@ -144,30 +147,30 @@ def _code(attempts: list[Delivery], chosen: Delivery | None, sheet: Sheet) -> tu
 
 
 def _concerns(
-    main: Delivery, code: list[Delivery], eligible: list[Delivery], chosen: Delivery | None, terms: Terms
+    main: Delivery, code: list[Delivery], eligible: list[Delivery], chosen: Delivery | None, conditions: Conditions
 ) -> list[Flag]:
     flags: list[Flag] = []
-    if terms.choice:
-        new = [d.path for d in code if d.key not in terms.choice.among]
+    if conditions.choice:
+        new = [d.path for d in code if d.key not in conditions.choice.among]
         flags += map(Kind.after_choice, new)
     if not chosen and len(code) > 1 and any(d.time is None and not d.sequence for d in eligible):
         flags.append(Kind.order_unknown(main.path))
-    if not chosen and code[-1] not in eligible and not _answers(main.files, terms.sheet):
+    if not chosen and code[-1] not in eligible and not _answers(main.files, conditions.sheet):
         flags.append(Kind.only_late_answers(main.path, code[-1].path))
-    days_matter = terms.extension or (terms.deadline and terms.deadline.penalty_percent_per_day)
+    days_matter = conditions.extension or (conditions.deadline and conditions.deadline.penalty_percent_per_day)
     if main.is_late and not main.time and days_matter:
-        counted = "within the extension" if terms.extension else "one day late"
+        counted = "within the extension" if conditions.extension else "one day late"
         flags.append(Kind.late_by_unknown_time(counted))
-    if main.forward and not main.is_trusted and terms.days_late(_as_forwarded(main)) > terms.days_late(main):
-        dated = f", which is {time:%d %b %H:%M}" if (time := terms.time(main)) else ""
+    if main.forward and not main.is_trusted and conditions.days_late(_as_forwarded(main)) > conditions.days_late(main):
+        dated = f", which is {time:%d %b %H:%M}" if (time := conditions.time(main)) else ""
         flags.append(Kind.forwarded_late(main.forward.address, detail=dated))
     return flags
 
 
-def _is_untimed(delivery: Delivery, terms: Terms) -> bool:
+def _is_untimed(delivery: Delivery, conditions: Conditions) -> bool:
     """A mail that was forwarded in time was sent in time, whenever that was."""
     latest = _as_forwarded(delivery)
-    return delivery.time is None and delivery.is_late is None and not (latest.time and not terms.days_late(latest))
+    return delivery.time is None and delivery.is_late is None and not (latest.time and not conditions.days_late(latest))
 
 
 def _as_forwarded(delivery: Delivery) -> Delivery:

@@ -8,12 +8,14 @@ from datetime import datetime
 from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
+from grader.digest import digest
 from grader.flags import Flag
 from grader.inbox.submission import MAX_MEGABYTES
-from grader.inbox.tree import Envelope, File, Folder, Mail, Node, Skipped, digest, leaves
+from grader.inbox.tree import Envelope, File, Folder, Mail, Node, Skipped, leaves
 from grader.notebook.program import Program, Unreadable, read_program
 from grader.notebook.work import signature
 from grader.students.names import words
+from grader.students.student import Handle, HandleKind
 from grader.text import printable
 
 _MOST_PROGRAMS = 100
@@ -31,14 +33,14 @@ class Summary:
 
 @dataclass(frozen=True)
 class Delivery:
-    """`source` says who sent it, as `kind:value`; the kind `file` is for a name that anybody might have used.
+    """`source` says who sent it.
 
     `label` is the id that its sender gets if nothing better is known, and `name` is the mail's or the LMS's.
     `forward` is the mail that passed it on, `is_trusted` unless that is a stranger's. One that `is_copy` never counts.
     """
 
     path: str
-    source: str
+    source: Handle
     label: str
     files: dict[str, File]
     skipped: tuple[Skipped, ...] = ()
@@ -54,12 +56,12 @@ class Delivery:
     flags: tuple[Flag, ...] = ()
 
     @property
-    def kind(self) -> str:
-        return self.source.partition(":")[0]
+    def kind(self) -> HandleKind:
+        return self.source.kind
 
     @property
     def sender(self) -> str:
-        return self.source.partition(":")[2]
+        return self.source.value
 
     @cached_property
     def content(self) -> str:
@@ -78,7 +80,7 @@ class Delivery:
 
     def without_sender(self) -> "Delivery":
         """As work that a TA has given to a student, who must not be known by its sender's address, name or number."""
-        return replace(self, source=f"given:{self.key}", label="-".join(words(self.typed_name)), name="")
+        return replace(self, source=Handle("given", self.key), label="-".join(words(self.typed_name)), name="")
 
     def is_part_of(self, other: "Delivery") -> bool:
         return {file.digest for file in self.files.values()} <= {file.digest for file in other.files.values()}

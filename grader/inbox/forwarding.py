@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from grader.digest import digest
 from grader.flags import Kind
 from grader.inbox.delivery import Delivery, contents
-from grader.inbox.tree import Envelope, Folder, Mail, Node, Skipped, digest
+from grader.inbox.tree import Envelope, Folder, Mail, Node, Skipped, digests
 from grader.students.names import ADDRESS
 from grader.students.roster import Roster
+from grader.students.student import Handle
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ def mail_deliveries(mail: Mail, senders: Senders, cover: Envelope | None = None)
         flags.append(Kind.forwarded_without_address(mail.path))
     yield Delivery(
         mail.path,
-        f"mail:{envelope.address}" if envelope.address else f"nobody:{digest(*(f.digest for f in files.values()))}",
+        Handle("mail", envelope.address) if envelope.address else Handle("nobody", digest(*digests(files).values())),
         envelope.address.partition("@")[0],
         files,
         skipped,

@@ -1,129 +1,155 @@
-"""Gives each person an id, and the same one on every later run, since marks are filed under it."""
+"""Gives each student an id, and the same one on every later run and sheet, since marks are filed under it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, count
 
-from grader.gradebook.decisions import Identity
+from msgspec import structs
+
 from grader.inbox.delivery import Delivery
-from grader.inbox.owners import LMS, Person, row_handles
-from grader.inbox.submission import Student
+from grader.inbox.owners import LMS, Bundle
 from grader.students.names import spellings
+from grader.students.student import Handle, Student
 
 _SUREST_FIRST = ("roster", "mail", *LMS, "nobody", "file", "place", "name", "content", "signed", "given")
 
 
 @dataclass(frozen=True)
-class Named:
-    """`former` are other ids that this person has had, whose marks are theirs."""
+class Known:
+    """The term's students by id. Those `elsewhere` have work or marks in another inbox or on another sheet.
 
-    student: Student
-    identity: Identity
-    former: tuple[str, ...]
+    Until ids `are_fixed`, by the term's first decision, they follow the roster and the names of anonymous files.
+    """
 
-
-def is_anonymous(identity: Identity) -> bool:
-    """Whether all that is known is a file whose name may be somebody else's tomorrow."""
-    return {handle.partition(":")[0] for handle in identity.handles} <= {"file", "content", "signed"}
+    students: Mapping[str, Student] = field(default_factory=dict)
+    elsewhere: Collection[str] = ()
+    are_fixed: bool = True
 
 
-def name_people(people: list[Person], known: Mapping[str, Identity], marked: Collection[str]) -> dict[Person, Named]:
-    """`known` are the ids given before. One that is `marked` never goes to somebody new."""
-    identities = {person: _identity(person) for person in people}
-    recognised = _recognise(identities, known)
-    ids = {}
-    for person, found in recognised.items():
-        # A TA who renames `sheet4 (1).ipynb` to `bob.ipynb` means the id to change.
-        is_renamed = not person.row and person.deliveries[0].kind == "place"
-        if kept := [id for id in found if not (is_renamed and is_anonymous(known[id]))]:
-            ids[person] = kept[0]
-    taken = {*(id for id in marked if id in known), *ids.values()}
-    wishes = {person: _wishes(person) for person in people if person not in ids}
-    rivals = Counter(wish[0] for wish in wishes.values())
-    for person, (first, second) in sorted(wishes.items(), key=lambda pair: (not pair[0].row, pair[1][0] != pair[1][1])):
-        wanted = [first] if rivals[first] == 1 or person.row else []
-        ids[person] = next(id for id in chain(wanted, [second], (f"{second}-{n}" for n in count(2))) if id not in taken)
-        taken.add(ids[person])
-    return {
-        person: Named(
-            _student(ids[person], person, identity),
-            identity,
-            tuple(id for id in recognised.get(person, ()) if id != ids[person]),
-        )
-        for person, identity in identities.items()
+def give_ids(
+    bundles: list[Bundle], known: Known, marked: Collection[str]
+) -> tuple[dict[Bundle, Student], list[Student], dict[str, str]]:
+    """Each bundle's student as this inbox shows them, the term's record of each, and today's id for each former one.
+
+    An id that is `marked` on this sheet never goes to somebody new.
+    """
+    unnamed = {bundle: _student(bundle) for bundle in bundles}
+    earlier = {id: student for id, student in known.students.items() if known.are_fixed or not student.is_anonymous}
+    recognised = _recognise(unnamed, earlier)
+    kept = {
+        bundle: usable[0]
+        for bundle, found in recognised.items()
+        if (usable := [id for id in found if _may_keep(bundle, earlier[id], known)])
     }
+    taken = {*(id for id in marked if id in known.students), *kept.values()}
+    ids = kept | _new_ids({bundle: one for bundle, one in unnamed.items() if bundle not in kept}, taken, known)
+    students = {bundle: structs.replace(one, id=ids[bundle]) for bundle, one in unnamed.items()}
+    addresses = {handle for one in students.values() for handle in one.handles if handle.kind == "mail"}
+
+    def record(bundle: Bundle, student: Student) -> Student:
+        """An address that has since turned out to be a classmate's is forgotten."""
+        if not ((old := known.students.get(student.id)) and (bundle in kept or student.id in known.elsewhere)):
+            return student
+        still_theirs = (handle for handle in old.handles if handle in student.handles or handle not in addresses)
+        return student.after(structs.replace(old, handles=tuple(still_theirs)))
+
+    in_use = set(ids.values())
+    heirs = {id: ids[bundle] for bundle, found in recognised.items() for id in found if id not in in_use}
+    return students, [record(*pair) for pair in students.items()], heirs
 
 
-def _recognise(identities: dict[Person, Identity], known: Mapping[str, Identity]) -> dict[Person, list[str]]:
-    """The earlier ids of each person. Surer handles choose first, and an id goes to one person only."""
+def _may_keep(bundle: Bundle, earlier: Student, known: Known) -> bool:
+    if bundle.row:
+        return known.are_fixed or earlier.id == bundle.row.id
+    # A TA who renames `sheet4 (1).ipynb` to `bob.ipynb` means the id to change.
+    return not (bundle.deliveries[0].kind == "place" and earlier.is_anonymous)
+
+
+def _new_ids(students: dict[Bundle, Student], taken: set[str], known: Known) -> dict[Bundle, str]:
+    """Those on the roster choose first."""
+
+    def is_free(id: str, student: Student) -> bool:
+        holder = known.students.get(id) if id in known.elsewhere else None
+        return id not in taken and (holder is None or student.may_be(holder))
+
+    ids, wishes = {}, {bundle: _wishes(bundle) for bundle in students}
+    rivals = Counter(short for short, _ in wishes.values())
+    for bundle, (short, long) in sorted(wishes.items(), key=lambda pair: (not pair[0].row, pair[1][0] != pair[1][1])):
+        choices = chain([short] if rivals[short] == 1 or bundle.row else [], [long], (f"{long}-{n}" for n in count(2)))
+        ids[bundle] = next(id for id in choices if is_free(id, students[bundle]))
+        taken.add(ids[bundle])
+    return ids
+
+
+def _recognise(students: dict[Bundle, Student], known: Mapping[str, Student]) -> dict[Bundle, list[str]]:
+    """The earlier ids of each. Surer handles choose first, and an id goes to one student only."""
     holders = defaultdict(list)
-    for id, identity in known.items():
-        for handle in identity.handles:
+    for id, earlier in known.items():
+        for handle in earlier.handles:
             holders[handle].append(id)
-    found = defaultdict(list, {person: [id] for person, id in _founders(identities, known)})
+    found = defaultdict(list, {bundle: [id] for bundle, id in _first_holders(students, known)})
     taken = set(chain.from_iterable(found.values()))
-    for kind in _SUREST_FIRST:
+    sought = {
+        bundle: dict.fromkeys([*student.handles, *chain.from_iterable(map(_anonymous_handles, bundle.deliveries))])
+        for bundle, student in students.items()
+    }
+    for kind in _SUREST_FIRST if known else ():
         # Those who have no id yet go first, so that a classmate with a copy of their file cannot take it.
-        for person in sorted(identities, key=lambda person: person in found):
-            sought = [*identities[person].handles, *chain.from_iterable(map(_anonymous_handles, person.deliveries))]
-            for handle in dict.fromkeys(handle for handle in sought if handle.startswith(f"{kind}:")):
+        for bundle in sorted(students, key=lambda bundle: bundle in found):
+            for handle in (handle for handle in sought[bundle] if handle.kind == kind):
                 free = [id for id in holders.get(handle, ()) if id not in taken]
-                free = [id for id in free if kind not in ("place", "name") or _may_be(identities[person], known[id])]
+                if kind in ("place", "name"):
+                    free = [id for id in free if not students[bundle].differs_in(known[id], "signature")]
                 if free and not (kind in ("name", "signed") and len(free) > 1):
                     taken.add(free[0])
-                    found[person].append(free[0])
+                    found[bundle].append(free[0])
     return found
 
 
-def _founders(identities: dict[Person, Identity], known: Mapping[str, Identity]) -> Iterator[tuple[Person, str]]:
+def _first_holders(students: dict[Bundle, Student], known: Mapping[str, Student]) -> Iterator[tuple[Bundle, str]]:
     """An id stays with the one whom it was made for, whoever else has since had work from the same source."""
-    ids = {identity.handles[0]: id for id, identity in known.items()}
-    for person, identity in identities.items():
-        first = identity.handles[0]
-        if first in ids and (not first.startswith("place:") or _may_be(identity, known[ids[first]])):
-            yield person, ids[first]
+    ids = {earlier.handles[0]: id for id, earlier in known.items() if earlier.handles}
+    for bundle, student in students.items():
+        first = student.handles[0]
+        if first in ids and not (first.kind == "place" and student.differs_in(known[ids[first]], "signature")):
+            yield bundle, ids[first]
 
 
-def _may_be(one: Identity, other: Identity) -> bool:
-    """A file of the same name that is signed by somebody else is somebody else's."""
-    return not (one.signatures and other.signatures and set(one.signatures).isdisjoint(other.signatures))
-
-
-def _identity(person: Person) -> Identity:
-    handles = [*row_handles(person.row), *(f"key:{key}" for key in person.row.keys)] if person.row else []
-    signatures: list[str] = []
-    for delivery in person.deliveries:
-        handles.append(delivery.source)
-        if delivery.kind == "place":
-            handles += [f"name:{delivery.label}", f"content:{delivery.label}:{delivery.content}"]
-        elif delivery.kind == "file":
-            handles += _anonymous_handles(delivery)
-        signatures += [delivery.typed_email, *sorted(spellings(delivery.typed_name))]
-    return Identity(tuple(dict.fromkeys(handles)), tuple(dict.fromkeys(filter(None, signatures))))
-
-
-def _anonymous_handles(delivery: Delivery) -> list[str]:
-    """How a file is known whatever number it is saved under: by its content, or by its signature."""
-    signature = delivery.typed_email or min(spellings(delivery.typed_name), default="")
-    original = [f"content:{delivery.sender.partition(':')[0]}:{delivery.content}"] * (delivery.kind == "file")
-    return [f"content:{delivery.content}", *original, *[f"signed:{signature}"] * bool(signature)]
-
-
-def _wishes(person: Person) -> tuple[str, str]:
-    """The id that a new person would like, and a longer one for when another wants it too."""
-    if person.row:
-        return person.row.id, person.row.id
-    first = person.deliveries[0]
-    label = first.label or "unnamed"
-    return label, first.sender if first.kind == "mail" else f"{label}-{first.sender}" if first.kind in LMS else label
-
-
-def _student(id: str, person: Person, identity: Identity) -> Student:
-    """A name or an address that is only typed in the work comes last."""
-    row, sent = person.row, person.deliveries
+def _student(bundle: Bundle) -> Student:
+    """Without an id yet. A name or an address that is only typed in the work comes last."""
+    row, sent = bundle.row, bundle.deliveries
     names = [d.name for d in sent if d.kind != "canvas"] + [d.typed_name for d in sent] + [d.name for d in sent]
     emails = [d.sender for d in sent if d.kind == "mail"] + [d.typed_email for d in sent]
+    handles = [*row.handles, *(Handle("key", key) for key in row.keys)] if row else []
+    for delivery in sent:
+        handles.append(delivery.source)
+        if delivery.kind == "place":
+            handles += [Handle("name", delivery.label), Handle("content", f"{delivery.label}:{delivery.content}")]
+        elif delivery.kind == "file":
+            handles += _anonymous_handles(delivery)
+    handles += [
+        Handle("signature", text) for d in sent for text in [d.typed_email, *sorted(spellings(d.typed_name))] if text
+    ]
     if row:
         names, emails = [row.name, *names], [*row.emails, *emails]
-    return Student(id, next(filter(None, names), ""), next(filter(None, emails), ""), identity.handles)
+    return Student("", next(filter(None, names), ""), next(filter(None, emails), ""), tuple(dict.fromkeys(handles)))
+
+
+def _anonymous_handles(delivery: Delivery) -> list[Handle]:
+    """How a file is known whatever number it is saved under: by its content, or by its signature."""
+    handles = [Handle("content", delivery.content)]
+    if delivery.kind == "file":
+        handles.append(Handle("content", f"{delivery.sender.partition(':')[0]}:{delivery.content}"))
+    if signature := delivery.typed_email or min(spellings(delivery.typed_name), default=""):
+        handles.append(Handle("signed", signature))
+    return handles
+
+
+def _wishes(bundle: Bundle) -> tuple[str, str]:
+    """The id that a new student would like, and a longer one for when another wants it too."""
+    if bundle.row:
+        return bundle.row.id, bundle.row.id
+    first = bundle.deliveries[0]
+    label = first.label or "unnamed"
+    return label, first.sender if first.kind == "mail" else f"{label}-{first.sender}" if first.kind in LMS else label

@@ -1,28 +1,30 @@
 """Reads an inbox: opens it, sorts it into deliveries, finds their owners, and accounts for every file."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from msgspec import structs
 
+from grader.decisions import Choice, Decisions, Extension, Owner
+from grader.digest import digest
 from grader.flags import Kind
-from grader.gradebook.decisions import Choice, Decisions, Extension, Identity, Owner
-from grader.inbox.attempts import Terms, combine
+from grader.inbox.attempts import Conditions, combine
 from grader.inbox.delivery import Delivery
 from grader.inbox.forwarding import Senders, find_staff
-from grader.inbox.ids import Named, name_people
-from grader.inbox.owners import Doubt, Person, find_owners
+from grader.inbox.ids import Known, give_ids
+from grader.inbox.owners import Bundle, Doubt, find_owners
 from grader.inbox.sorting import sort_inbox
-from grader.inbox.submission import Accounted, Submission, Unassigned
+from grader.inbox.submission import FileOutcome, Submission, Unassigned
 from grader.inbox.times import possible_times
-from grader.inbox.tree import File, Skipped, digest, digests, leaves
+from grader.inbox.tree import File, Skipped, digests, leaves
 from grader.inbox.unpacking import open_inbox
 from grader.sheet.deadline import Deadline
 from grader.sheet.outline import Sheet
 from grader.students.names import mentions_sheet
 from grader.students.roster import Roster
 from grader.students.roster_file import read_roster
+from grader.students.student import Student
 
 _BY_A_TA = "By a TA."
 
@@ -36,23 +38,22 @@ class Rules:
     roster: Path | None = None
     staff: tuple[str, ...] = ()
     decisions: Decisions = field(default_factory=Decisions)
-    known: Mapping[str, Identity] = field(default_factory=dict)
+    known: Known = field(default_factory=Known)
     other_sheets: Callable[[], Mapping[str, set[str]]] = dict
 
 
 @dataclass(frozen=True)
 class Intake:
-    """`contents` says where the file with each digest lies."""
+    """`contents` says where the file with each digest lies. `students` and `heirs` are for the term's records."""
 
     submissions: list[Submission]
     unassigned: list[Unassigned]
-    files: list[Accounted]
-    names: list[Named]
+    files: list[FileOutcome]
     contents: dict[str, Path]
-
-    @property
-    def identities(self) -> dict[str, Identity]:
-        return {named.student.id: named.identity for named in self.names}
+    students: list[Student]
+    # Today's id for each former one, and the decisions as they are filed under today's ids.
+    heirs: dict[str, str]
+    decisions: Decisions
 
 
 def read_inbox(inbox: Path, rules: Rules, scratch: Path) -> Intake:
@@ -63,36 +64,47 @@ def read_inbox(inbox: Path, rules: Rules, scratch: Path) -> Intake:
     found = list(sort_inbox(tree, senders, rules.sheet.name, inbox.is_file()))
     deliveries = [item for item in found if isinstance(item, Delivery)]
     wanted, doubts, files = _screen(deliveries, rules)
-    people, unsure = find_owners([_with_moodle_time(delivery, roster) for delivery in wanted], senders, rules.decisions)
-    doubts += [*unsure, *(doubt for person in people for doubt in _sort_out_empty(person))]
-    names = name_people([p for p in people if p.row or p.deliveries], rules.known, rules.decisions.students)
+    bundles, unsure = find_owners(
+        [_with_moodle_time(delivery, roster) for delivery in wanted], senders, rules.decisions
+    )
+    doubts += [*unsure, *(doubt for bundle in bundles for doubt in _sort_out_empty(bundle))]
+    bundles = [bundle for bundle in bundles if bundle.row or bundle.deliveries]
+    names, students, heirs = give_ids(bundles, rules.known, rules.decisions.students)
+    decisions = rules.decisions.moved(heirs)
 
     unassigned = []
     for doubt in doubts:
         if item := _unassigned(doubt, names, senders):
             unassigned.append(item)
-            files += [Accounted(path, "unassigned", reason=item.reason) for path in _paths(doubt.delivery)]
+            files += [FileOutcome(path, "unassigned", reason=item.reason) for path in _paths(doubt.delivery)]
+    sent_by = {left: one.id for bundle, one in names.items() for sent in bundle.deliveries for left in sent.skipped}
     for left, key in _skipped(found).items():
-        files.append(account := _account_for(left, key, rules.decisions))
-        if account.outcome == "unassigned":
-            unassigned.append(Unassigned(left.path, left.reason, key))
-    submitted = [_submission(person, named, rules) for person, named in names.items()]
+        files.append(outcome := _outcome(left, key, rules.decisions))
+        if outcome.outcome == "unassigned":
+            unassigned.append(Unassigned(left.path, left.reason, key, student=sent_by.get(left, "")))
+    submitted = [_submission(bundle, student, rules, decisions) for bundle, student in names.items()]
     return Intake(
-        sorted((one for one, _ in submitted), key=lambda one: (one.student.id.casefold(), one.student.id)),
+        in_order(one for one, _ in submitted),
         sorted(unassigned, key=lambda item: item.path),
         sorted([*files, *(file for _, theirs in submitted for file in theirs)], key=lambda file: file.path),
-        list(names.values()),
         {leaf.digest: leaf.content for leaf in leaves(tree) if isinstance(leaf, File)},
+        students,
+        heirs,
+        decisions,
     )
 
 
-def _screen(deliveries: list[Delivery], rules: Rules) -> tuple[list[Delivery], list[Doubt], list[Accounted]]:
+def in_order(submissions: Iterable[Submission]) -> list[Submission]:
+    return sorted(submissions, key=lambda one: (one.student.id.casefold(), one.student.id))
+
+
+def _screen(deliveries: list[Delivery], rules: Rules) -> tuple[list[Delivery], list[Doubt], list[FileOutcome]]:
     """Those that are for this sheet, those that seem not to be, and the files of those that a TA has set aside."""
     wanted, doubts, ignored = [], [], []
     for delivery in deliveries:
         owner = rules.decisions.get(Owner, subject=delivery.key)
         if owner and owner.is_ignored:
-            ignored += [Accounted(path, "ignored", reason=_BY_A_TA, key=delivery.key) for path in _paths(delivery)]
+            ignored += [FileOutcome(path, "ignored", reason=_BY_A_TA, key=delivery.key) for path in _paths(delivery)]
         elif not owner and (other := _other_sheet(delivery, rules)):
             origin = f" from {delivery.sender}" if delivery.kind == "mail" else ""
             doubts.append(Doubt(delivery, f"It looks like work for {other}{origin}."))
@@ -107,60 +119,61 @@ def _skipped(found: list[Delivery | Skipped]) -> dict[Skipped, str]:
     return loose | {item: _key(item, sent) for sent in found if isinstance(sent, Delivery) for item in sent.skipped}
 
 
-def _account_for(left: Skipped, key: str, decisions: Decisions) -> Accounted:
+def _outcome(left: Skipped, key: str, decisions: Decisions) -> FileOutcome:
     if not left.reason:
-        return Accounted(left.path, "ignored", reason="Clutter.")
+        return FileOutcome(left.path, "ignored", reason="Clutter.")
     if decisions.get(Owner, subject=key):
-        return Accounted(left.path, "ignored", reason=_BY_A_TA, key=key)
-    return Accounted(left.path, "unassigned", reason=left.reason)
+        return FileOutcome(left.path, "ignored", reason=_BY_A_TA, key=key)
+    return FileOutcome(left.path, "unassigned", reason=left.reason)
 
 
-def _unassigned(doubt: Doubt, names: Mapping[Person, Named], senders: Senders) -> Unassigned | None:
+def _unassigned(doubt: Doubt, names: Mapping[Bundle, Student], senders: Senders) -> Unassigned | None:
     """Also flags each student whose work it may be, so that no total of theirs is final before it is settled."""
     delivery = doubt.delivery
     if not (reason := doubt.reason if delivery.files else _why_empty(delivery)):
         return None
-    candidates = [person for person in doubt.candidates if person in names]
-    for person in candidates if delivery.files or delivery.link else []:
-        person.flags.append(Kind.maybe_theirs(delivery.path))
+    candidates = [bundle for bundle in doubt.candidates if bundle in names]
+    for bundle in candidates if delivery.files or delivery.link else []:
+        bundle.flags.append(Kind.maybe_theirs(delivery.path))
     is_private = delivery.kind == "mail" and delivery.is_trusted and not senders.is_staff(delivery)
     address = delivery.sender if is_private and not senders.roster.with_address(delivery.sender) else ""
-    ids = tuple(names[person].student.id for person in candidates)
+    ids = tuple(names[bundle].id for bundle in candidates)
     return Unassigned(delivery.path, reason, delivery.key, address, ids, digests(delivery.files))
 
 
-def _submission(person: Person, named: Named, rules: Rules) -> tuple[Submission, list[Accounted]]:
-    id, decisions = named.student.id, rules.decisions
-    extension = next(filter(None, (decisions.get(Extension, known) for known in (id, *named.former))), None)
-    choice = next(filter(None, (decisions.get(Choice, known) for known in (id, *named.former))), None)
-    terms = Terms(rules.sheet, rules.deadline, extension.until if extension else None, choice)
-    used, receipt = combine(person.deliveries, terms)
-    refused = {item: _key(item, sent) for sent in person.deliveries for item in sent.skipped if item.reason}
-    flags = [
-        Kind.unopened(item.path, detail=item.reason)
-        for item, key in refused.items()
-        if not decisions.get(Owner, subject=key)
+def _submission(
+    bundle: Bundle, student: Student, rules: Rules, decisions: Decisions
+) -> tuple[Submission, list[FileOutcome]]:
+    id = student.id
+    extension, choice = decisions.get(Extension, id), decisions.get(Choice, id)
+    conditions = Conditions(rules.sheet, rules.deadline, extension.until if extension else None, choice)
+    used, submission = combine(bundle.deliveries, conditions)
+    unopened = [
+        (Kind.empty_archive if item.is_empty_archive else Kind.unopened)(item.path, detail=item.reason)
+        for sent in bundle.deliveries
+        for item in sent.skipped
+        if item.reason and not decisions.get(Owner, subject=_key(item, sent))
     ]
-    receipt = structs.replace(receipt, notes=tuple(person.notes), flags=(*receipt.flags, *person.flags, *flags))
+    flags = (*submission.flags, *bundle.flags, *unopened)
     names = {file: name for name, file in used.items()}
     accounted = []
-    for delivery in person.deliveries:
+    for delivery in bundle.deliveries:
         for file in delivery.files.values():
             accounted.append(
-                Accounted(file.path, "attached" if file in names else "superseded", id, name=names.get(file, ""))
+                FileOutcome(file.path, "attached" if file in names else "superseded", id, name=names.get(file, ""))
             )
         if delivery.envelope and not delivery.files and not any(item.reason for item in delivery.skipped):
-            accounted.append(Accounted(delivery.path, "ignored", id, "The mail has no attachment."))
-    return Submission(named.student, {name: file.content for name, file in used.items()}, receipt), accounted
+            accounted.append(FileOutcome(delivery.path, "ignored", id, "The mail has no attachment."))
+    return structs.replace(submission, owners=(student,), notes=tuple(bundle.notes), flags=flags), accounted
 
 
-def _sort_out_empty(person: Person) -> Iterator[Doubt]:
+def _sort_out_empty(bundle: Bundle) -> Iterator[Doubt]:
     """A mail without files is one of a student's attempts if they have others. A link always needs a TA."""
-    has_work = any(delivery.files for delivery in person.deliveries)
-    for delivery in list(person.deliveries):
-        if not delivery.files and (delivery.link or not (has_work or (person.row and not _why_empty(delivery)))):
-            person.deliveries.remove(delivery)
-            yield Doubt(delivery, "", (person,))
+    has_work = any(delivery.files for delivery in bundle.deliveries)
+    for delivery in list(bundle.deliveries):
+        if not delivery.files and (delivery.link or not (has_work or (bundle.row and not _why_empty(delivery)))):
+            bundle.deliveries.remove(delivery)
+            yield Doubt(delivery, "", (bundle,))
 
 
 def _why_empty(delivery: Delivery) -> str:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 from grader.students.names import is_common
 
@@ -17,7 +18,7 @@ _RESUBMITTED = re.compile(r"-\d{1,2}(?=\.\w)")
 class LmsName:
     """Files with the same name, but for `file` and `sequence`, are one attempt. Blackboard's receipt has no `file`."""
 
-    system: str
+    system: Literal["canvas", "moodle", "blackboard"]
     user: str
     name: str = ""
     time: datetime | None = None

@@ -3,22 +3,23 @@
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
+from grader.decisions import Decisions, Owner
 from grader.flags import Flag, Kind
-from grader.gradebook.decisions import Decisions, Owner
 from grader.inbox.delivery import Delivery
 from grader.inbox.forwarding import Senders
-from grader.students.names import original_name, spellings, words
-from grader.students.roster import Roster, Row
+from grader.students.names import original_name, words
+from grader.students.roster import Roster, RosterRow
+from grader.students.student import Handle
 
 LMS = ("canvas", "moodle", "blackboard")
 _BY_THE_LMS = "the name in the LMS"
 
 
 @dataclass(eq=False)
-class Person:
-    """A row of the roster, or else a sender."""
+class Bundle:
+    """The deliveries of one student, who is a row of the roster or else just their sender."""
 
-    row: Row | None = None
+    row: RosterRow | None = None
     deliveries: list[Delivery] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     flags: list[Flag] = field(default_factory=list)
@@ -28,25 +29,21 @@ class Person:
 class Doubt:
     delivery: Delivery
     reason: str
-    candidates: tuple[Person, ...] = ()
+    candidates: tuple[Bundle, ...] = ()
 
 
 @dataclass(frozen=True)
 class _Match:
     """`claim` says what the match rests on, where that is only the sender's word. `doubt` says why there is none."""
 
-    rows: list[Row]
+    rows: list[RosterRow]
     claim: str = ""
     doubt: str = ""
 
 
-def row_handles(row: Row) -> list[str]:
-    return [f"roster:{row.id}:{min(spellings(row.name), default='')}", *(f"mail:{address}" for address in row.emails)]
-
-
-def find_owners(deliveries: list[Delivery], senders: Senders, decisions: Decisions) -> tuple[list[Person], list[Doubt]]:
-    listed = {row: Person(row) for row in senders.roster.rows}
-    known = {handle: person for row, person in listed.items() for handle in row_handles(row)}
+def find_owners(deliveries: list[Delivery], senders: Senders, decisions: Decisions) -> tuple[list[Bundle], list[Doubt]]:
+    listed = {row: Bundle(row) for row in senders.roster.rows}
+    known = {handle: bundle for row, bundle in listed.items() for handle in row.handles}
     doubts, claims, settled = [], defaultdict(list), []
     for delivery in deliveries:
         match = _match(delivery, senders)
@@ -57,52 +54,54 @@ def find_owners(deliveries: list[Delivery], senders: Senders, decisions: Decisio
         elif match.doubt:
             doubts.append(Doubt(delivery, match.doubt, tuple(listed[row] for row in match.rows)))
         else:
-            person = listed[match.rows[0]] if match.rows else known.setdefault(delivery.source, Person())
+            bundle = listed[match.rows[0]] if match.rows else known.setdefault(delivery.source, Bundle())
             if match.claim:
-                claims[person].append((delivery, match.claim))
+                claims[bundle].append((delivery, match.claim))
             else:
-                person.deliveries.append(delivery)
-    doubts += _settle(settled, known, senders, decisions)
-    for person, claimed in claims.items():
-        doubts += _weigh_claims(person, claimed)
+                bundle.deliveries.append(delivery)
+    doubts += _apply_decisions(settled, known, senders, decisions)
+    for bundle, claimed in claims.items():
+        doubts += _weigh_claims(bundle, claimed)
     _join_saved_copies(list(dict.fromkeys(known.values())))
-    people = [person for person in dict.fromkeys(known.values()) if person.row or person.deliveries]
-    _flag_signatures(people, senders.roster)
-    return people, doubts
+    bundles = [bundle for bundle in dict.fromkeys(known.values()) if bundle.row or bundle.deliveries]
+    _flag_signatures(bundles, senders.roster)
+    return bundles, doubts
 
 
-def _settle(
-    settled: list[tuple[Delivery, Owner]], known: dict[str, Person], senders: Senders, decisions: Decisions
+def _apply_decisions(
+    settled: list[tuple[Delivery, Owner]], known: dict[Handle, Bundle], senders: Senders, decisions: Decisions
 ) -> list[Doubt]:
     """Does as the TAs have decided. New students come first, since further work may have been given to them."""
     doubts, by_source = [], dict(known)
     for delivery, owner in sorted(settled, key=lambda pair: bool(pair[1].handles)):
-        person = next((known[handle] for handle in owner.handles if handle in known), None)
-        if not person and owner.handles and (senders.roster.rows or decisions.get(Owner, subject=delivery.key)):
+        bundle = next((known[handle] for handle in owner.handles if handle in known), None)
+        if not bundle and owner.handles and (senders.roster.rows or decisions.get(Owner, subject=delivery.key)):
             doubts.append(Doubt(delivery, "The student whom a TA gave it to is no longer in the inbox or the roster."))
             continue
-        is_by_proxy = senders.is_staff(delivery) or by_source.get(delivery.source, person) is not person
+        is_by_proxy = senders.is_staff(delivery) or by_source.get(delivery.source, bundle) is not bundle
         theirs = delivery.without_sender() if is_by_proxy else delivery
-        (person or known.setdefault(theirs.source, Person())).deliveries.append(theirs)
+        (bundle or known.setdefault(theirs.source, Bundle())).deliveries.append(theirs)
     return doubts
 
 
-def _join_saved_copies(people: list[Person]) -> None:
+def _join_saved_copies(bundles: list[Bundle]) -> None:
     """An attachment that was also saved by hand, under a name that anybody might use, is no further student."""
     mailers = defaultdict(set)
-    for person in people:
-        for file in (file for sent in person.deliveries if sent.kind == "mail" for file in sent.files.values()):
-            mailers[file.digest].add(person)
-    for person in people:
-        if person.row is None and person.deliveries and all(sent.kind == "file" for sent in person.deliveries):
-            found = [mailers[file.digest] for sent in person.deliveries for file in sent.files.values()]
+    for bundle in bundles:
+        for file in (file for sent in bundle.deliveries if sent.kind == "mail" for file in sent.files.values()):
+            mailers[file.digest].add(bundle)
+    for bundle in bundles:
+        if bundle.row is None and bundle.deliveries and all(sent.kind == "file" for sent in bundle.deliveries):
+            found = [mailers[file.digest] for sent in bundle.deliveries for file in sent.files.values()]
             if found and len(owners := set.intersection(*found)) == 1:
-                owners.pop().deliveries += [replace(sent, is_copy=True) for sent in person.deliveries]
-                person.deliveries = []
+                owners.pop().deliveries += [replace(sent, is_copy=True) for sent in bundle.deliveries]
+                bundle.deliveries = []
 
 
 def _owner_of_address(delivery: Delivery, decisions: Decisions) -> Owner | None:
-    return decisions.get(Owner, subject=delivery.source) if delivery.kind == "mail" and delivery.is_trusted else None
+    return (
+        decisions.get(Owner, subject=str(delivery.source)) if delivery.kind == "mail" and delivery.is_trusted else None
+    )
 
 
 def _match(delivery: Delivery, senders: Senders) -> _Match:
@@ -169,11 +168,11 @@ def _match_claims(delivery: Delivery, roster: Roster, is_staff: bool) -> _Match:
     return _Match(similar, doubt=f"{who}{typed}.")
 
 
-def _weigh_claims(person: Person, claimed: list[tuple[Delivery, str]]) -> list[Doubt]:
+def _weigh_claims(bundle: Bundle, claimed: list[tuple[Delivery, str]]) -> list[Doubt]:
     """A claim stands only if nobody else has handed in different work for the same student."""
 
-    def origin(delivery: Delivery) -> str:
-        return delivery.source if delivery.is_trusted or not delivery.forward else f"via:{delivery.forward.address}"
+    def origin(delivery: Delivery) -> Handle | str:
+        return delivery.source if delivery.is_trusted or not delivery.forward else delivery.forward.address
 
     def are_rivals(one: Delivery, other: Delivery, claim: str) -> bool:
         if origin(one) == origin(other) or not (one.files and other.files):
@@ -184,37 +183,37 @@ def _weigh_claims(person: Person, claimed: list[tuple[Delivery, str]]) -> list[D
             one.kind not in ("file", "place") or bool(one.programs and other.programs)
         )
 
-    everything, sure = [*person.deliveries, *(delivery for delivery, _ in claimed)], list(person.deliveries)
+    everything, sure = [*bundle.deliveries, *(delivery for delivery, _ in claimed)], list(bundle.deliveries)
     doubts = []
     for delivery, claim in claimed:
         if rival := next((other for other in everything if are_rivals(delivery, other, claim)), None):
-            whose = person.row.id if person.row else delivery.sender
+            whose = bundle.row.id if bundle.row else delivery.sender
             reason = f"Going by {claim}, it is the work of {whose}. But {rival.path} is other work of theirs."
-            doubts.append(Doubt(delivery, reason, (person,)))
+            doubts.append(Doubt(delivery, reason, (bundle,)))
         elif claim == _BY_THE_LMS:
-            person.deliveries.append(delivery)
+            bundle.deliveries.append(delivery)
         else:
             # A copy of work that is there already must not bring an older attempt back, nor move its time.
             is_copy = bool(delivery.files) and any(map(delivery.is_part_of, sure))
-            person.deliveries.append(replace(delivery, is_copy=is_copy))
-            person.notes.append(f"{delivery.path} was matched by {claim}.")
+            bundle.deliveries.append(replace(delivery, is_copy=is_copy))
+            bundle.notes.append(f"{delivery.path} was matched by {claim}.")
     return doubts
 
 
-def _flag_signatures(people: list[Person], roster: Roster) -> None:
+def _flag_signatures(bundles: list[Bundle], roster: Roster) -> None:
     """Work stays with its sender, but the TA is asked if it is signed by somebody else."""
     senders = {
-        delivery.sender: person for person in people for delivery in person.deliveries if delivery.kind == "mail"
+        delivery.sender: bundle for bundle in bundles for delivery in bundle.deliveries if delivery.kind == "mail"
     }
-    for person in people:
-        names = [delivery.typed_name for delivery in person.deliveries if delivery.typed_name]
-        for delivery in person.deliveries:
+    for bundle in bundles:
+        names = [delivery.typed_name for delivery in bundle.deliveries if delivery.typed_name]
+        for delivery in bundle.deliveries:
             signers = {frozenset(words(found.name)): found.name for found in delivery.summaries if found.name}
             if len(signers) > 1 and not frozenset.intersection(*signers):
-                person.flags.append(Kind.signed_by_several(delivery.path, " and ".join(signers.values())))
+                bundle.flags.append(Kind.signed_by_several(delivery.path, " and ".join(signers.values())))
             name, email = delivery.typed_name, delivery.typed_email
             rows = roster.with_address(email) or roster.with_name(name)
-            is_others = person.row not in rows if rows else senders.get(email, person) is not person
+            is_others = bundle.row not in rows if rows else senders.get(email, bundle) is not bundle
             if is_others or (name and not rows and set(words(name)).isdisjoint(words(names[0])) and name != names[0]):
                 signed = ", ".join(filter(None, [name, email]))
-                person.flags.append(Kind.signed_by_another(delivery.path, signed))
+                bundle.flags.append(Kind.signed_by_another(delivery.path, signed))

@@ -15,6 +15,7 @@ from grader.notebook.program import stem
 from grader.notebook.work import is_document
 from grader.students.names import is_common, original_name, words
 from grader.students.roster import Roster
+from grader.students.student import Handle
 from grader.text import decode, printable
 
 _COLLECTIONS = {
@@ -103,7 +104,7 @@ def _lms_delivery(attempt: LmsName, members: list[tuple[LmsName, Node]]) -> Deli
             nodes.append(replace(node, name=named.file) if named.file and isinstance(node, File) else node)
     return Delivery(
         members[0][1].path,
-        f"{attempt.system}:{attempt.user}",
+        Handle(attempt.system, attempt.user),
         "-".join(words(name)) if attempt.system == "moodle" else attempt.user,
         *contents(nodes),
         name=name,
@@ -132,8 +133,9 @@ def _loose_deliveries(nodes: list[Node], sheet: str) -> Iterator[Delivery | Skip
                 yield from (Skipped(node.path, node.name, _NO_WORK) for node in members)
                 continue
             path = members[0].path
-            found = Delivery(path, f"place:{PurePosixPath(path).with_name(label or '_')}", label, *contents(members))
-            yield replace(found, source=f"file:{original}:{label}:{found.content}") if is_anybodys else found
+            place = Handle("place", str(PurePosixPath(path).with_name(label or "_")))
+            found = Delivery(path, place, label, *contents(members))
+            yield replace(found, source=Handle("file", f"{original}:{label}:{found.content}")) if is_anybodys else found
 
 
 def _kept(nodes: tuple[Node, ...]) -> list[Node]:

@@ -1,6 +1,5 @@
 """An inbox with every archive and mail opened. Contents stay on disk; a node only says where."""
 
-import hashlib
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -35,6 +34,7 @@ class Skipped:
     path: str
     name: str
     reason: str = ""
+    is_empty_archive: bool = False
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,3 @@ def safe_name(name: str) -> str:
     """One step of a path that any file system takes, whatever a sender called the file."""
     last = printable(" ".join(re.split(r"[/\\]", name)[-1].split()))
     return last.encode()[-_LONGEST_NAME:].decode(errors="ignore") if last.strip(".") else "unnamed"
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256("\0".join(map(str, parts)).encode(errors="replace")).hexdigest()[:20]

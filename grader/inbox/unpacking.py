@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 from email.message import EmailMessage
 from pathlib import Path
 
+from grader.digest import digest
 from grader.inbox import mail
 from grader.inbox.archives import MAX_FOLDERS, Allowance, Refused, allowance, archive_stem, unpack
 from grader.inbox.submission import MAX_MEGABYTES
-from grader.inbox.tree import File, Folder, Mail, Node, Skipped, digest, is_clutter, safe_name
+from grader.inbox.tree import File, Folder, Mail, Node, Skipped, is_clutter, safe_name
 from grader.machine import check_room
 from grader.notebook.program import TELLING_BYTES, is_program
 
@@ -80,7 +81,7 @@ def _open_file(path: Path, name: str, place: _Place) -> Node:
         target = Path(tempfile.mkdtemp(dir=place.scratch))
         unpack(path, name, target, shared)
         if not (children := _children(target, inner)):
-            raise Refused("The archive is empty. Ask for it again.")
+            return Skipped(place.path, name, "The archive is empty. Ask for it again.", is_empty_archive=True)
         return Folder(place.path, stem, children, is_archive=True)
     if name.lower() == "winmail.dat":
         raise Refused("Outlook has packed the attachments into winmail.dat. Ask for them again in a plain-text mail.")

@@ -1,1 +1,1 @@
-"""Grades in the forms that other systems take."""
+"""Returns grades and reports: as tables for an LMS or a spreadsheet, and by mail."""

@@ -17,8 +17,8 @@ def fill_canvas(table: Table, sheet: Sheet, marks: Marks, title: str | None) -> 
     most = next((row[column] for row in rows.values() if row[0].lower().startswith("points possible")), "")
     matched, notes = match_rows(table, marks, "canvas")
     filled = 0
-    for n, (student, entry) in matched.items():
-        old, new = rows[n][column], decimal(marks.points(entry, number(most)), most)
+    for n, (student, totals) in matched.items():
+        old, new = rows[n][column], decimal(marks.points(totals, number(most)), most)
         if old.upper() == "EX":
             notes.append(f"{student.id} is excused in Canvas, and stays so.")
             continue

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from grader.errors import UserError
 from grader.gradebook.totals import Totals
-from grader.inbox.submission import Student
 from grader.spreadsheet import Table
-from grader.students.roster import Roster, Row
+from grader.students.roster import Roster, RosterRow
 from grader.students.roster_file import class_rows
+from grader.students.student import HandleKind, Student
 
 
 @dataclass(frozen=True)
@@ -27,26 +27,26 @@ class Marks:
     students: Sequence[tuple[Student, Totals]]
     scale: bool = False
 
-    def points(self, entry: Totals, most: float | None) -> float:
-        assert entry.score is not None
-        if most is None or most == entry.max_score:
-            return entry.score
+    def points(self, totals: Totals, most: float | None) -> float:
+        assert totals.score is not None
+        if most is None or most == totals.max_score:
+            return totals.score
         if not self.scale:
             raise UserError(
-                f"The sheet is out of {entry.max_score:g}, but the LMS's assignment is out of {most:g}. "
+                f"The sheet is out of {totals.max_score:g}, but the LMS's assignment is out of {most:g}. "
                 "Change it there and download the table again, or add --scale."
             )
-        return entry.score * most / (entry.max_score or 1)
+        return totals.score * most / (totals.max_score or 1)
 
 
-def match_rows(table: Table, marks: Marks, lms: str) -> tuple[dict[int, tuple[Student, Totals]], list[str]]:
+def match_rows(table: Table, marks: Marks, lms: HandleKind) -> tuple[dict[int, tuple[Student, Totals]], list[str]]:
     """By row number, with a note on those matched by name alone. No total is dropped or shares a row unasked."""
     rows = class_rows(table)
     numbers = {row: number for number, row in rows.items()}
     roster = Roster(tuple(numbers))
     matched: dict[int, tuple[Student, Totals]] = {}
     by_name, lost = [], []
-    for student, entry in marks.students:
+    for student, totals in marks.students:
         found = _by_lms(student, roster, lms)
         if found is None:
             found = _by_handles(student, roster)
@@ -54,7 +54,7 @@ def match_rows(table: Table, marks: Marks, lms: str) -> tuple[dict[int, tuple[St
                 by_name.append(student.id)
         if len(found) != 1:
             lost.append(student.id)
-        elif (other := matched.setdefault(numbers[found[0]], (student, entry))[0]) is not student:
+        elif (other := matched.setdefault(numbers[found[0]], (student, totals))[0]) is not student:
             raise table.refusal(
                 numbers[found[0]],
                 f"both {other.id} and {student.id} fit it. Give the work to one student in `grade mark`, "
@@ -73,22 +73,19 @@ def decimal(points: float, like: str) -> str:
     return f"{round(points, 2):g}".replace(".", "," if "," in like else ".")
 
 
-def _by_lms(student: Student, roster: Roster, lms: str) -> list[Row] | None:
+def _by_lms(student: Student, roster: Roster, lms: HandleKind) -> list[RosterRow] | None:
     """Work that came through this LMS belongs to its number there, whatever name is typed in it."""
-    numbers = [handle.removeprefix(f"{lms}:") for handle in student.handles if handle.startswith(f"{lms}:")]
-    if not numbers:
+    if not (numbers := student.known_by(lms)):
         return None
     if lms == "moodle":
         return [row for number in numbers for row in roster.with_participant(number)]
     return [row for number in numbers for row in roster.with_key(number) if row.keys[:1] == (number,)]
 
 
-def _by_handles(student: Student, roster: Roster) -> list[Row]:
+def _by_handles(student: Student, roster: Roster) -> list[RosterRow]:
     """An id may be another system's, so it counts only if the name does not contradict it."""
-    handles = [handle.partition(":") for handle in student.handles]
-    keys = [value for kind, _, value in handles if kind in ("blackboard", "key")]
-    by_address = [row for kind, _, value in handles if kind == "mail" for row in roster.with_address(value)]
-    for found in map(roster.with_key, keys):
+    by_address = [row for address in student.known_by("mail") for row in roster.with_address(address)]
+    for found in map(roster.with_key, student.known_by("blackboard", "key")):
         if fitting := roster.fitting(found, student.name):
             return fitting
     by_id = roster.fitting(roster.with_key(student.id), student.name)

@@ -8,9 +8,9 @@ from email.message import EmailMessage
 from email.utils import parseaddr
 from urllib.parse import urlsplit
 
-from grader.batch.graded import Graded
+from grader.decisions import Mailed, slot
 from grader.errors import UserError
-from grader.gradebook.decisions import Decisions, Identity, Mailed, slot
+from grader.gradebook.book import Gradebook
 from grader.publish.letters import Letter
 
 _SECONDS = 60
@@ -62,9 +62,9 @@ def connect(server: str, user: str, password: Callable[[], str]) -> Iterator[smt
             connection.quit()
 
 
-def deliver(connection: smtplib.SMTP, letter: Letter, message: EmailMessage, graded: Graded, seen: Decisions) -> None:
+def deliver(connection: smtplib.SMTP, letter: Letter, message: EmailMessage, book: Gradebook) -> None:
     """The mail is on record as of unknown fate from before its first byte goes until the server has answered."""
-    place, content = slot(Mailed, letter.entry.id), message.as_bytes()
+    place, content = slot(Mailed, letter.totals.id), message.as_bytes()
     try:
         _expect(connection.mail(parseaddr(message["From"])[1]))
         _expect(connection.rcpt(letter.address))
@@ -74,21 +74,18 @@ def deliver(connection: smtplib.SMTP, letter: Letter, message: EmailMessage, gra
         raise
     except OSError as error:
         raise Interrupted(f"not sent: {error}") from None
-    if not graded.store.history(slot(Identity, letter.entry.id)):
-        # Fixing the ids takes time in proportion to the class, so it is not done for each mail.
-        graded.decide({}, seen)
     # This also stops a second `grade send` that runs at the same time.
-    graded.store.write({place: letter.record(is_accepted=False)}, {place: seen.versions.get(place, 0)})
+    book.decide({place: letter.record(is_accepted=False)})
     try:
         _expect(connection.data(content))
     except (Rejected, smtplib.SMTPDataError) as error:
-        graded.store.write({place: seen.current.get(place)})
+        book.store.write({place: book.decisions.current.get(place)})
         with suppress(OSError):
             connection.rset()
         raise Rejected(str(error)) from None
     except OSError as error:
         raise Interrupted(f"it is not known whether it went: {error}") from None
-    graded.store.write({place: letter.record(is_accepted=True)})
+    book.store.write({place: letter.record(is_accepted=True)})
 
 
 def _expect(reply: tuple[int, bytes]) -> None:

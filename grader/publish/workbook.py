@@ -1,20 +1,16 @@
-"""The class table as an Excel workbook."""
+"""A table of grades as an Excel workbook."""
 
 import io
 
 from openpyxl import Workbook
 from openpyxl.styles import Font
 
-from grader.gradebook.totals import Gradebook
-from grader.reports.folder import class_table
-from grader.sheet.outline import Sheet
 
-
-def workbook(sheet: Sheet, book: Gradebook) -> bytes:
+def workbook(rows: list[list[object]]) -> bytes:
     file = Workbook()
     page = file.worksheets[0]
     page.title = "Grades"
-    for row in class_table(sheet, book):
+    for row in rows:
         page.append(row)
     for column in page.iter_cols():
         column[0].font = Font(bold=True)

@@ -2,13 +2,13 @@
 
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from grader.autograde.result import ExerciseResult
-from grader.gradebook.records import Record
-from grader.gradebook.totals import Gradebook, Totals
-from grader.sheet.outline import Exercise, Sheet
+from grader.gradebook.book import Gradebook
+from grader.gradebook.totals import Totals
+from grader.inbox.submission import Submission
+from grader.sheet.outline import Exercise
 from grader.text import clip
 
 _BINS = 10
@@ -43,7 +43,7 @@ class Overview:
     code_points: float
     median: float | None
     histogram: list[int]
-    standings: list[ExerciseStats]
+    stats: list[ExerciseStats]
     groups: list[Alike]
     doubted: list[Alike]
     memorised: list[tuple[Totals, list[str]]]
@@ -51,62 +51,72 @@ class Overview:
     near_misses: dict[str, list[Totals]]
 
 
-def overview(sheet: Sheet, book: Gradebook, records: Sequence[Record]) -> Overview:
-    by_id = {record.student.id: record for record in records}
-    graded = [(entry, by_id[entry.id]) for entry in book.students if entry.status == "graded"]
-    scores = [entry.auto_score or 0 for entry, _ in graded]
-    most = sum(exercise.points for exercise in sheet.exercises)
+def overview(book: Gradebook) -> Overview:
+    """Dropped exercises are left out."""
+    graded = [(totals, book.submissions[id]) for id, totals in book.totals.items() if totals.status == "graded"]
+    scores, most = [totals.auto_score or 0 for totals, _ in graded], book.scheme.max_auto_score
+    exercises = [exercise for exercise in book.sheet.exercises if not book.scheme.is_dropped(exercise.name)]
     bins = Counter(min(int(score / (most or 1) * _BINS), _BINS - 1) for score in scores)
-    standings, doubted, groups = [], [], list[Alike]()
-    for exercise in sheet.exercises:
-        marks = [(e, record.result.marks[exercise.name]) for e, record in graded if exercise.name in e.exercises]
-        statuses = Counter(entry.exercises[exercise.name].status for entry, _ in marks)
+    stats, doubted, groups = [], [], list[Alike]()
+    for exercise in exercises:
+        marks = [
+            (e, submission.result.marks[exercise.name]) for e, submission in graded if exercise.name in e.exercises
+        ]
+        statuses = Counter(totals.exercises[exercise.name].status for totals, _ in marks)
         attempts = len(marks) - statuses["missing"]
-        standings.append(
-            ExerciseStats(exercise, statuses["passed"], attempts - statuses["passed"], statuses["missing"])
-        )
+        stats.append(ExerciseStats(exercise, statuses["passed"], attempts - statuses["passed"], statuses["missing"]))
         alike = _alike(exercise.name, marks)
         groups += alike.values()
         enough = max(_NEARLY_ALL * attempts, _ENOUGH)
         doubted += [group for way, group in alike.items() if way[0] and len(group.students) >= enough]
-    memorised = [(e, [n for n, mark in record.result.marks.items() if mark.looks_memorised]) for e, record in graded]
+    memorised = [
+        (
+            totals,
+            [
+                name
+                for name, mark in submission.result.marks.items()
+                if mark.looks_memorised and totals.exercises[name].max_score
+            ],
+        )
+        for totals, submission in graded
+    ]
     return Overview(
         len(graded),
-        sum(part.score is None for entry, _ in graded for part in entry.written.values()),
+        sum(part.score is None for totals, _ in graded for part in totals.written.values()),
         most,
         statistics.median(scores) if scores else None,
         [bins[n] for n in range(_BINS)],
-        standings,
+        stats,
         sorted(groups, key=lambda group: -len(group.students)),
         doubted,
-        [(entry, names) for entry, names in memorised if names],
+        [(totals, names) for totals, names in memorised if names],
         _identical(graded),
         _near_misses(graded),
     )
 
 
-def _near_misses(graded: list[tuple[Totals, Record]]) -> dict[str, list[Totals]]:
+def _near_misses(graded: list[tuple[Totals, Submission]]) -> dict[str, list[Totals]]:
     """By exercise, those who miss the tolerance narrowly and whose mark no TA has changed."""
     found = defaultdict(list)
-    for entry, record in graded:
-        for name, mark in record.result.marks.items():
-            if mark.is_near_miss and not entry.exercises[name].adjustment:
-                found[name].append(entry)
+    for totals, submission in graded:
+        for name, mark in submission.result.marks.items():
+            if mark.is_near_miss and not totals.exercises[name].adjustment:
+                found[name].append(totals)
     return found
 
 
 def _alike(name: str, marks: list[tuple[Totals, ExerciseResult]]) -> dict[tuple[str, str], Alike]:
     """By equal outputs or, where there were none, by equal cause."""
     found = defaultdict(list)
-    for entry, mark in marks:
-        is_open = entry.exercises[name].status != "passed" and not entry.exercises[name].adjustment
+    for totals, mark in marks:
+        is_open = totals.exercises[name].status != "passed" and not totals.exercises[name].adjustment
         if is_open and (mark.fingerprint or mark.diagnosis):
-            found[mark.fingerprint, "" if mark.fingerprint else mark.diagnosis or ""].append((entry, mark))
+            found[mark.fingerprint, "" if mark.fingerprint else mark.diagnosis or ""].append((totals, mark))
     groups = {}
     for way, members in found.items():
         hints = Counter(mark.diagnosis for _, mark in members if mark.diagnosis)
         words = hints.most_common(1)[0][0] if hints else _what_it_gave(name, members[0][1])
-        groups[way] = Alike(name, words, bool(hints), [entry for entry, _ in members])
+        groups[way] = Alike(name, words, bool(hints), [totals for totals, _ in members])
     return groups
 
 
@@ -116,10 +126,10 @@ def _what_it_gave(name: str, mark: ExerciseResult) -> str:
     return mark.message.replace(f"`{name}` ", "It ", 1)
 
 
-def _identical(graded: list[tuple[Totals, Record]]) -> list[list[Totals]]:
+def _identical(graded: list[tuple[Totals, Submission]]) -> list[list[Totals]]:
     """Students whose graded file is the same to the byte, unless it is the untouched handout."""
     owners = defaultdict(list)
-    for entry, record in graded:
-        if not all(mark.is_untouched for mark in record.result.marks.values()):
-            owners[record.receipt.files.get(record.result.file, entry.id)].append(entry)
-    return [entries for entries in owners.values() if len(entries) > 1]
+    for totals, submission in graded:
+        if not all(mark.is_untouched for mark in submission.result.marks.values()):
+            owners[submission.files.get(submission.result.file, totals.id)].append(totals)
+    return [students for students in owners.values() if len(students) > 1]

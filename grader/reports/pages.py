@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib.resources import files
@@ -13,8 +13,8 @@ from markupsafe import Markup
 from platformdirs import user_cache_path
 
 from grader.autograde.result import Result
-from grader.gradebook.records import Record
-from grader.gradebook.totals import Gradebook, Totals
+from grader.gradebook.book import Gradebook
+from grader.gradebook.totals import Totals
 from grader.interrupts import held_back
 from grader.notebook.program import Program
 from grader.reports.chart import chart
@@ -71,7 +71,7 @@ def prepare_reports(sheet: Sheet) -> None:
 
 
 def student_report(
-    sheet: Sheet, entry: Totals, result: Result, programs: Sequence[Program], is_self_check: bool = False
+    sheet: Sheet, totals: Totals, result: Result, programs: Sequence[Program], is_self_check: bool = False
 ) -> str:
     from grader.reports.listing import list_programs
 
@@ -79,15 +79,25 @@ def student_report(
     return (
         templates()
         .get_template("student.html")
-        .render(sheet=sheet, entry=entry, result=result, listing=listing, is_self_check=is_self_check)
+        .render(sheet=sheet, totals=totals, result=result, listing=listing, is_self_check=is_self_check)
     )
 
 
-def class_page(sheet: Sheet, book: Gradebook, records: Sequence[Record]) -> str:
+def points_only_report(sheet: Sheet, totals: Totals) -> str:
+    """For when the full report cannot be written. It shows nothing of the student's files."""
+    return templates().get_template("points_only.html").render(sheet=sheet, totals=totals)
+
+
+def class_page(book: Gradebook, failed_reports: Mapping[str, str]) -> str:
     """Its one script sorts and filters the table. The page's policy names it by hash, so no other can run."""
     script = (files("grader.reports") / "templates" / "table.js").read_text(encoding="utf-8")
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     page = templates().get_template("class.html")
     return page.render(
-        sheet=sheet, book=book, overview=overview(sheet, book, records), script=script, script_hash=script_hash
+        sheet=book.sheet,
+        book=book,
+        overview=overview(book),
+        failed_reports=failed_reports,
+        script=script,
+        script_hash=script_hash,
     )

@@ -3,55 +3,80 @@
 import statistics
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from grader.batch.changes import Change
-from grader.gradebook.totals import Gradebook
+from grader.decisions import Mailed
+from grader.gradebook.book import Gradebook
+from grader.gradebook.totals import Totals
 from grader.reports.terminal import Line
 from grader.text import clip, count
 
 _MOST_LISTED = 10
 
 
-def summary(book: Gradebook, changes: list[Change], seconds: float) -> Iterator[Line]:
-    statuses = Counter(entry.status.replace("_", " ") for entry in book.students)
-    tally = ", ".join(f"{number} {status}" for status, number in statuses.most_common()) or "none"
-    yield Line(f"{book.sheet}: {count(len(book.students), 'student')} in {seconds:.1f} s ({tally})", bold=True)
-    yield from (Line(f"  {text}") for text in [*_figures(book), *_groups(book)])
-    yield from (Line(f"  {_changed(change)}", colour="cyan") for change in changes)
-    yield from (Line(f"  ! {text}", colour="yellow") for text in _concerns(book))
+@dataclass(frozen=True)
+class Summary:
+    """`before` is the gradebook that the batch has replaced, and `problems` are those in writing the reports."""
+
+    before: Gradebook | None
+    book: Gradebook
+    problems: list[str]
+    seconds: float
+
+    def lines(self) -> Iterator[Line]:
+        book = self.book
+        statuses = Counter(totals.status.replace("_", " ") for totals in book.totals.values())
+        tally = ", ".join(f"{number} {status}" for status, number in statuses.most_common()) or "none"
+        yield Line(
+            f"{book.sheet.name}: {count(len(book.totals), 'student')} in {self.seconds:.1f} s ({tally})", bold=True
+        )
+        yield from (Line(f"  {text}") for text in [*_figures(book), *_groups(book)])
+        yield from (Line(f"  {text}", colour="cyan") for text in _changes(self.before, book))
+        yield from (Line(f"  ! {text}", colour="yellow") for text in _concerns(book, self.problems))
 
 
 def _figures(book: Gradebook) -> Iterator[str]:
-    if graded := [entry for entry in book.students if entry.status == "graded"]:
-        scores = [entry.auto_score or 0 for entry in graded]
-        most = sum(exercise.max_score for exercise in graded[0].exercises.values())
+    if graded := [totals for totals in book.totals.values() if totals.status == "graded"]:
+        scores, most = [totals.auto_score or 0 for totals in graded], book.scheme.max_auto_score
         yield f"Code: median {statistics.median(scores):g} of {most:g}, from {min(scores):g} to {max(scores):g}"
-    if waiting := sum(part.score is None for entry in graded for part in entry.written.values()):
+    if waiting := sum(part.score is None for totals in graded for part in totals.written.values()):
         yield f"Totals are provisional: {count(waiting, 'written part')} to mark"
 
 
 def _groups(book: Gradebook) -> list[str]:
+    students = book.totals.values()
     groups = {
-        "Late": [entry.id for entry in book.students if entry.late],
-        "Time unknown, so not penalised": [entry.id for entry in book.students if entry.untimed],
-        "Sent nothing": [entry.id for entry in book.students if entry.status == "no_submission"],
+        "Late": [one.id for one in students if one.late],
+        "Time unknown, so not penalised": [one.id for one in students if one.untimed],
+        "Sent nothing": [one.id for one in students if one.status == "no_submission"],
         "Marks are kept, but the work is gone": book.absent,
     }
     return [f"{label} ({len(ids)}): {clip(', '.join(ids), 200)}" for label, ids in groups.items() if ids]
 
 
-def _changed(change: Change) -> str:
-    before, after = ("no mark" if score is None else f"{score:g}" for score in (change.before, change.after))
-    mailed = ", and has already been sent a report" if change.was_mailed else ""
-    return f"Changed: {change.id}, from {before} to {after}{mailed}"
+def _changes(before: Gradebook | None, book: Gradebook) -> Iterator[str]:
+    """Against the last run or, without one, against what was mailed."""
+
+    def points(totals: Totals | None) -> object:
+        return totals and (totals.score, {name: part.score for name, part in totals.exercises.items()})
+
+    mailed, now = {place.student: mail.score for place, mail in book.decisions.every(Mailed).items()}, book.totals
+    if before:
+        old = {id: totals.score for id, totals in before.totals.items() if points(totals) != points(now.get(id))}
+    else:
+        old = {id: score for id, score in mailed.items() if id in now and now[id].score != score}
+    for id, score in old.items():
+        was, has = ("no mark" if s is None else f"{s:g}" for s in (score, now[id].score if id in now else None))
+        yield f"Changed: {id}, from {was} to {has}{', and has already been sent a report' if id in mailed else ''}"
 
 
-def _concerns(book: Gradebook) -> Iterator[str]:
-    concerns = [f"{e.id}: {e.cause}" for e in book.students if e.cause and e.score is None]
-    concerns += [f"{entry.id}: {flag}" for entry in book.students for flag in entry.flags]
+def _concerns(book: Gradebook, problems: list[str]) -> Iterator[str]:
+    students = book.totals.values()
+    concerns = problems + [f"{one.id}: {one.cause}" for one in students if one.cause and one.score is None]
+    concerns += [f"{one.id}: {flag}" for one in students for flag in one.flags]
     concerns += [f"{file.path}: {file.reason}" for file in book.ownerless]
     yield from (clip(" ".join(concern.split()), 240) for concern in concerns[:_MOST_LISTED])
     if len(concerns) > _MOST_LISTED:
         yield f"and {len(concerns) - _MOST_LISTED} more on the class page"
-    if book.confinement == "none":
+    if book.run.confinement == "none":
         yield "Submissions ran without confinement."

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from grader.students.names import may_be_same, spellings, words
+from grader.students.student import Handle
 
 
 @dataclass(frozen=True)
-class Row:
+class RosterRow:
     """`keys` are all of a student's ids and user names. Moodle's worksheet adds a `participant` and a time."""
 
     id: str
@@ -21,16 +22,21 @@ class Row:
     participant: str = ""
     submitted: str = ""
 
+    @property
+    def handles(self) -> list[Handle]:
+        listed = Handle("roster", f"{self.id}:{min(spellings(self.name), default='')}")
+        return [listed, *(Handle("mail", address) for address in self.emails)]
+
 
 @dataclass(frozen=True)
 class Roster:
-    rows: tuple[Row, ...]
+    rows: tuple[RosterRow, ...]
 
-    def with_address(self, address: str) -> list[Row]:
+    def with_address(self, address: str) -> list[RosterRow]:
         """`ada+ml@` is `ada@`."""
         return self._find("address", [address, re.sub(r"\+[^@]*@", "@", address)])
 
-    def with_key(self, key: str) -> list[Row]:
+    def with_key(self, key: str) -> list[RosterRow]:
         """By an id, a user name or an address, or else by what stands before an address's @."""
         return (
             self._find("key", [plain_key(key)])
@@ -38,35 +44,35 @@ class Roster:
             or self._find("user", [key.casefold()])
         )
 
-    def with_name(self, name: str) -> list[Row]:
+    def with_name(self, name: str) -> list[RosterRow]:
         return self._find("name", spellings(name))
 
-    def with_participant(self, participant: str) -> list[Row]:
+    def with_participant(self, participant: str) -> list[RosterRow]:
         return self._find("participant", [participant])
 
-    def fitting(self, rows: list[Row], name: str) -> list[Row]:
+    def fitting(self, rows: list[RosterRow], name: str) -> list[RosterRow]:
         """Of those found by an id, which may be another system's, the ones whom a name does not rule out."""
         named = self.with_name(name)
         return [row for row in rows if (row in named if named else may_be_same(row.name, name))]
 
-    def mentioned(self, text: str) -> list[Row]:
+    def mentioned(self, text: str) -> list[RosterRow]:
         """Those whose whole name, or long id, stands among other words."""
         found = words(text)[:20]
         runs = ("".join(found[n : n + length]) for length in (1, 2, 3, 4) for n in range(len(found)))
         ids = [plain_key(word) for word in found if re.fullmatch(r"[a-z]*\d{5,}", word)]
         return self._find("name", runs) or self._find("key", ids)
 
-    def resembling(self, name: str) -> list[Row]:
+    def resembling(self, name: str) -> list[RosterRow]:
         """Those who share the most words with a name. That is a suggestion for the TA, and never a match."""
         shared = Counter(row for word in set(words(name)) for row in self._index.get(("word", word), ()))
         most = max(shared.values(), default=0)
         return sorted((row for row in shared if shared[row] == most), key=lambda row: row.id)[:5]
 
-    def _find(self, kind: str, values: Iterable[str]) -> list[Row]:
+    def _find(self, kind: str, values: Iterable[str]) -> list[RosterRow]:
         return sorted({row for value in values for row in self._index.get((kind, value), ())}, key=lambda row: row.id)
 
     @cached_property
-    def _index(self) -> dict[tuple[str, str], list[Row]]:
+    def _index(self) -> dict[tuple[str, str], list[RosterRow]]:
         index = defaultdict(list)
         for row in self.rows:
             values: dict[str, Iterable[str]] = {

@@ -8,7 +8,7 @@ from pathlib import Path
 from grader.errors import UserError
 from grader.spreadsheet import Table, cell_text, read_table
 from grader.students.names import ADDRESS, words
-from grader.students.roster import Roster, Row
+from grader.students.roster import Roster, RosterRow
 from grader.text import clip, printable
 
 _IDS = (
@@ -44,8 +44,8 @@ class _Columns:
 
 
 def read_roster(path: Path) -> Roster:
-    rows: dict[str, Row] = {}
-    addresses: dict[str, Row] = {}
+    rows: dict[str, RosterRow] = {}
+    addresses: dict[str, RosterRow] = {}
     table = read_class_table(path)
     for number, row in class_rows(table).items():
         if rows.setdefault(row.id.casefold(), row) != row:
@@ -62,7 +62,7 @@ def read_class_table(path: Path) -> Table:
     return read_table(path, "|".join([*_IDS, _EMAIL, _NAME, _GIVEN, _FAMILY]), "a column such as id, name or email")
 
 
-def class_rows(table: Table) -> dict[int, Row]:
+def class_rows(table: Table) -> dict[int, RosterRow]:
     """The students of a table by row number, without a total or the rows that Canvas adds."""
     lines = {number: cells for number, cells in table.rows.items() if not _is_summary(cells)}
     columns, rows = _columns(replace(table, rows=lines)), {}
@@ -88,7 +88,7 @@ def _columns(table: Table) -> _Columns:
     return _Columns([column for column in ids if column or not is_worksheet], names, emails, submitted, is_worksheet)
 
 
-def _row(cells: list[str], columns: _Columns) -> Row | None:
+def _row(cells: list[str], columns: _Columns) -> RosterRow | None:
     name = " ".join(filter(None, (cells[column] for column in columns.names)))
     keys = tuple(re.sub(r"^(\d+)\.0$", r"\1", cells[column]) for column in columns.ids if cells[column])
     addresses = ADDRESS.findall(" ".join(cells[column] for column in columns.emails + columns.ids).lower())
@@ -102,7 +102,7 @@ def _row(cells: list[str], columns: _Columns) -> Row | None:
     id = next(iter([*keys, *addresses, "-".join(words(name))]))
     participant = re.findall(r"\d+", cells[0])[-1] if columns.is_worksheet else ""
     submitted = cells[columns.submitted[0]] if columns.submitted else ""
-    return Row(id, name, tuple(dict.fromkeys(addresses)), keys, participant, submitted) if id else None
+    return RosterRow(id, name, tuple(dict.fromkeys(addresses)), keys, participant, submitted) if id else None
 
 
 def _is_summary(cells: list[str]) -> bool:
@@ -110,13 +110,13 @@ def _is_summary(cells: list[str]) -> bool:
     return bool(_SUMMARY.fullmatch(" ".join(words(first)))) and not any("@" in cell for cell in cells)
 
 
-def _remarks(rows: dict[int, Row]) -> list[int]:
+def _remarks(rows: dict[int, RosterRow]) -> list[int]:
     """Headings and footnotes: rows without an address, whose id is unlike the others or whose name is no name."""
     ids = [row.id for row in rows.values() if row.keys]
     are_words = 2 * sum(" " not in id for id in ids) >= len(ids)
     are_numbers = 2 * sum(any(map(str.isdigit, id)) for id in ids) >= len(ids)
 
-    def is_remark(row: Row) -> bool:
+    def is_remark(row: RosterRow) -> bool:
         if not row.keys:
             return bool(re.search(r"^[\d(]|[:#?!]", row.name))
         return (are_words and " " in row.id) or (are_numbers and not row.name and not any(map(str.isdigit, row.id)))
@@ -124,7 +124,7 @@ def _remarks(rows: dict[int, Row]) -> list[int]:
     return [number for number, row in rows.items() if not row.emails and is_remark(row)]
 
 
-def _with_short_ids(rows: dict[int, Row]) -> dict[int, Row]:
+def _with_short_ids(rows: dict[int, RosterRow]) -> dict[int, RosterRow]:
     """An address serves as an id without its domain, unless that would give two students the same one."""
     sharing = defaultdict(set)
     for row in rows.values():

@@ -6,10 +6,10 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from grader import decisions as kinds
+from grader.decisions import Decision, Slot
 from grader.errors import UserError
-from grader.gradebook import decisions as kinds
-from grader.gradebook.decisions import Decision, Slot
-from grader.gradebook.records import Record
+from grader.inbox.submission import Submission
 from grader.sheet.outline import Written
 from grader.spreadsheet import number
 from grader.web.state import State
@@ -51,8 +51,8 @@ class _Form:
         return self.text("reason")
 
     @property
-    def record(self) -> Record:
-        return _record(self.state, self.target.code)
+    def submission(self) -> Submission:
+        return _submission(self.state, self.target.code)
 
     @property
     def part(self) -> Written:
@@ -65,11 +65,11 @@ def perform(state: State, action: Action) -> list[int]:
         raise UserError("Nothing is selected.")
     changes, expected = {}, {}
     for target in action.targets:
-        student = _record(state, target.code).student.id if target.code else ""
+        student = _submission(state, target.code).student.id if target.code else ""
         place, make = Slot(action.kind, student, target.subject), _MAKERS[action.kind]
         changes[place] = None if action.undo else make(_Form(state, action, target))
         expected[place] = target.version
-    versions = state.graded.decide(changes, state.decisions, expected)
+    versions = state.book.decide(changes, expected)
     return [versions[place] for place in changes]
 
 
@@ -79,15 +79,15 @@ def points(text: str, most: float, least: float = 0) -> float:
     return value
 
 
-def _record(state: State, code: str) -> Record:
-    if code not in state.index.records:
+def _submission(state: State, code: str) -> Submission:
+    if code not in state.submissions:
         raise UserError("That student is no longer in the inbox. Load the page again.")
-    return state.index.records[code]
+    return state.submissions[code]
 
 
 def _written_mark(form: _Form) -> Decision | None:
-    rubric, ticked, typed = form.state.rubric(form.part), form.action.fields.get("item", []), form.text("score")
-    old = form.state.decisions.get(kinds.WrittenMark, form.record.student.id, form.part.name)
+    rubric, ticked, typed = form.state.scheme.rubric(form.part), form.action.fields.get("item", []), form.text("score")
+    old = form.state.decisions.get(kinds.WrittenMark, form.submission.student.id, form.part.name)
     known = (old.items if old else {}) | rubric
     items = {} if typed else {label: known[label] for label in ticked}
     # Confirming a zero in bulk has no field for a comment, and leaves the one that is there.
@@ -102,7 +102,7 @@ def _rubric_change(form: _Form) -> Decision:
     most, labels, values = form.part.points, form.action.fields["label"], form.action.fields["points"]
     typed = [(" ".join(label.split()), value.strip()) for label, value in zip(labels, values, strict=True)]
     items = {label: points(value, most, -most) for label, value in typed if label}
-    original = form.state.graded.reference.model_answers[form.part.name].rubric
+    original = form.state.book.run.model_answers[form.part.name].rubric
     return kinds.RubricChange({label: value for label, value in items.items() if original.get(label) != value})
 
 
@@ -117,14 +117,14 @@ def _alias(form: _Form) -> Decision:
     return kinds.Alias(name)
 
 
-def _settlement(form: _Form) -> Decision:
-    most = sum(exercise.points for exercise in form.state.sheet.exercises if not form.state.is_dropped(exercise.name))
-    return kinds.Settlement(form.target.answer, points(form.text("score"), most), form.reason())
+def _manual_score(form: _Form) -> Decision:
+    scheme = form.state.scheme
+    score = points(form.text("score"), scheme.max_auto_score)
+    return kinds.ManualScore(form.target.answer, score, form.reason(), scheme.dropped_exercises)
 
 
 def _extension(form: _Form) -> Decision:
-    graded = form.state.graded
-    if not (deadline := graded.course.deadline(graded.run.sheet, graded.run.term)):
+    if not (deadline := form.state.job.deadline):
         raise UserError("This sheet has no deadline to extend. Add [deadline] to its sheet.toml.")
     try:
         until = deadline.moment(form.text("until"))
@@ -136,7 +136,7 @@ def _extension(form: _Form) -> Decision:
 
 
 def _choice(form: _Form) -> Decision:
-    return kinds.Choice(form.text("attempt"), tuple(attempt.key for attempt in form.record.receipt.attempts))
+    return kinds.Choice(form.text("attempt"), tuple(attempt.key for attempt in form.submission.attempts))
 
 
 def _owner(form: _Form) -> Decision | None:
@@ -149,7 +149,7 @@ def _owner(form: _Form) -> Decision | None:
         return kinds.Owner(description=f"{what} is a student's who is not listed.")
     if not whose:
         raise UserError("Choose whose it is.")
-    student = _record(form.state, whose).student
+    student = _submission(form.state, whose).student
     return kinds.Owner(student.handles, description=f"{what} is {student.id}'s.")
 
 
@@ -159,7 +159,7 @@ _MAKERS: dict[str, Callable[[_Form], Decision | None]] = {
     "Override": _override,
     "Alias": _alias,
     "ChosenReading": lambda form: kinds.ChosenReading(form.target.answer, form.text("reading")),
-    "Settlement": _settlement,
+    "ManualScore": _manual_score,
     "Checked": lambda form: kinds.Checked(form.target.answer),
     "Dropped": lambda form: kinds.Dropped(form.reason()),
     "Extension": _extension,

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Literal
 
 from markupsafe import Markup
 from msgspec import structs
 
-from grader.gradebook.records import Record, stored_name, stored_programs
+from grader.gradebook.copies import Copies
+from grader.inbox.submission import Submission
 from grader.notebook.program import Program, Unreadable, is_program, read_program, stem
 from grader.notebook.written import pasted_images
 from grader.reports.listing import Listing, list_programs
@@ -43,14 +44,14 @@ class FileView:
     text: str = ""
 
 
-def typeset_answer(out: Path, record: Record, part: str) -> Markup | None:
+def typeset_answer(copies: Copies, submission: Submission, part: str) -> Markup | None:
     """A long answer is set in passages, each of which is short enough to be formatted."""
-    if (text := record.result.written.get(part)) is None:
+    if (text := submission.result.written.get(part)) is None:
         return None
-    if not any(".ipynb" in name.lower() for name in record.result.files) and "$" not in text:
+    if not any(".ipynb" in name.lower() for name in submission.result.files) and "$" not in text:
         # Markdown would take the stars and underscores of a formula in a comment for emphasis.
         return Markup("<pre class='plain'>{}</pre>").format(printable(text))
-    programs = stored_programs(record, out) if 0 < text.count("attachment:") <= _MOST_IMAGES else []
+    programs = copies.programs(submission) if 0 < text.count("attachment:") <= _MOST_IMAGES else []
     images, passages = pasted_images(programs), [""]
     for paragraph in printable(text).split("\n\n"):
         if len(passages[-1]) + len(paragraph) + 2 > MAX_FORMATTED and len(passages) < _MOST_PASSAGES:
@@ -59,12 +60,12 @@ def typeset_answer(out: Path, record: Record, part: str) -> Markup | None:
     return Markup().join(markdown(passage, images) for passage in passages)
 
 
-def show_files(out: Path, files: Mapping[str, str], with_names: bool, with_programs: bool) -> list[FileView]:
+def show_files(copies: Copies, files: Mapping[str, str], with_names: bool, with_programs: bool) -> list[FileView]:
     """Documents come first. Without names, neither a file's name nor the handout's name cell is shown."""
     ordered = sorted(files, key=lambda name: (_suffix(name) not in VIEWABLE, stem(name) is None, name))
     shown = []
     for number, name in enumerate(ordered[:_MOST_FILES], 1):
-        path, title = out / stored_name(files[name]), name if with_names else f"file {number}{_suffix(name)}"
+        path, title = copies.path(files[name]), name if with_names else f"file {number}{_suffix(name)}"
         file = FileView(title, files[name], "download" if path.exists() else "absent")
         if path.exists() and _suffix(name) in VIEWABLE:
             shown.append(replace(file, kind="pdf" if _suffix(name) == ".pdf" else "image"))

@@ -14,8 +14,8 @@ from waitress.server import create_server
 
 from grader.errors import UserError
 from grader.gradebook.store import Conflict
+from grader.web.marking import Marking
 from grader.web.pages import routes
-from grader.web.session import Session
 
 _HOST = "127.0.0.1"
 _MAX_REQUEST = 10 * 2**20
@@ -33,9 +33,9 @@ _HEADERS = {
 }
 
 
-def make_app(session: Session, token: str) -> Flask:
+def make_app(marking: Marking, token: str) -> Flask:
     app = Flask(__name__, static_folder=None)
-    app.config.update(SESSION=session, TRUSTED_HOSTS=[_HOST, "localhost"])
+    app.config.update(MARKING=marking, TRUSTED_HOSTS=[_HOST, "localhost"])
     app.register_blueprint(routes, url_prefix=f"/{token}")
 
     @app.before_request
@@ -52,22 +52,20 @@ def make_app(session: Session, token: str) -> Flask:
         return response
 
     @app.errorhandler(UserError)
-    def refuse(refusal: UserError) -> Response:
-        return Response(str(refusal), 409 if isinstance(refusal, Conflict) else 400, mimetype="text/plain")
+    def explain(error: UserError) -> Response:
+        return Response(str(error), 409 if isinstance(error, Conflict) else 400, mimetype="text/plain")
 
     return app
 
 
-def serve(session: Session, port: int, ready: Callable[[str], None]) -> None:
+def serve(marking: Marking, port: int, ready: Callable[[str], None]) -> None:
     """Until interrupted. `ready` is given the address."""
     token = secrets.token_urlsafe(24)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     try:
-        server = create_server(make_app(session, token), host=_HOST, port=port, max_request_body_size=_MAX_REQUEST)
+        server = create_server(make_app(marking, token), host=_HOST, port=port, max_request_body_size=_MAX_REQUEST)
     except OSError as error:
-        raise UserError(
-            f"Cannot listen on port {port}: {error.strerror}. Leave out --port to take a free one."
-        ) from None
+        raise UserError(f"Cannot listen on port {port}: {error.strerror}. Leave out --port for a free one.") from None
     with suppress(KeyboardInterrupt):
         ready(f"http://{_HOST}:{server.effective_port}/{token}/")  # type: ignore[union-attr]
         server.run()

@@ -4,11 +4,12 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from grader.decisions import FixedIds, Slot, WrittenMark, slot
 from grader.errors import UserError
 from grader.files import write_whole
-from grader.gradebook import applying
-from grader.gradebook.decisions import Slot, WrittenMark, slot
-from grader.gradebook.records import Record
+from grader.gradebook.review import written_digest
+from grader.gradebook.totals import written_score
+from grader.inbox.submission import Submission
 from grader.sheet.outline import Written
 from grader.spreadsheet import cell_text, csv_bytes, read_table, spreadsheet_cell
 from grader.students.roster import plain_key
@@ -35,12 +36,10 @@ def write_marks(state: State, path: Path) -> int:
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise UserError(f"The table is written as CSV, so name it {path.with_suffix('.csv').name}.")
     if path.exists() and path.stat().st_size and not _is_imported(state, path):
-        raise UserError(
-            f"{path} holds something that is not among the marks here. Import it first, or use another name."
-        )
-    records = [record for record in state.graded.run.records if record.receipt.files]
-    rows = [_row(state, record, part) for part in _open_parts(state) for record in records]
-    state.graded.decide({}, state.decisions)
+        raise UserError(f"{path} holds more than the marks here. Import it first, or use another name.")
+    submissions = [submission for submission in state.book.run.submissions if submission.files]
+    rows = [_row(state, submission, part) for part in _open_parts(state) for submission in submissions]
+    state.book.store.write({slot(FixedIds): FixedIds()})
     try:
         write_whole(path, csv_bytes([_COLUMNS, *(map(spreadsheet_cell, row) for row in rows)]))
     except OSError as error:
@@ -70,9 +69,9 @@ def _listed_marks(state: State, path: Path) -> dict[Slot, tuple[int, WrittenMark
     for name in _COLUMNS[:4]:
         if len(columns[name]) > 1 or not (columns[name] or name == "comment"):
             raise UserError(f"{path} needs exactly one column named {name}. Correct its header.")
-    students: dict[str, list[Record]] = {}
-    for record in state.graded.run.records:
-        students.setdefault(plain_key(record.student.id), []).append(record)
+    students: dict[str, list[Submission]] = {}
+    for submission in state.book.run.submissions:
+        students.setdefault(plain_key(submission.student.id), []).append(submission)
     marks: dict[Slot, tuple[int, WrittenMark]] = {}
     for number, cells in table.rows.items():
         row = {name: cell_text(cells[at[0]]) if at else "" for name, at in columns.items()}
@@ -80,8 +79,8 @@ def _listed_marks(state: State, path: Path) -> dict[Slot, tuple[int, WrittenMark
             continue
         try:
             _check_cells(row["score"], row["comment"], table.separator)
-            record, part = _student(row["student"], students), _part(row["part"], state)
-            place, mark = slot(WrittenMark, record.student.id, part.name), _mark(row, state, record, part)
+            submission, part = _student(row["student"], students), _part(row["part"], state)
+            place, mark = slot(WrittenMark, submission.student.id, part.name), _mark(row, state, submission, part)
             if (first := marks.setdefault(place, (number, mark)))[1] != mark:
                 raise UserError(f"row {first[0]} has another mark for the same answer. Keep one of them.")
         except UserError as refusal:
@@ -99,21 +98,24 @@ def _check_cells(score: str, comment: str, separator: str) -> None:
 
 
 def _open_parts(state: State) -> list[Written]:
-    return [part for part in state.sheet.written if not state.is_dropped(part.name)]
+    return [part for part in state.sheet.written if not state.scheme.is_dropped(part.name)]
 
 
-def _row(state: State, record: Record, part: Written) -> list[object]:
-    entry, mark = state.written(record, part), state.decisions.get(WrittenMark, record.student.id, part.name)
-    current = applying.written_digest(part.name, record.result, record.receipt)
+def _row(state: State, submission: Submission, part: Written) -> list[object]:
+    entry, mark = (
+        state.scheme.written(submission, part),
+        state.decisions.get(WrittenMark, submission.student.id, part.name),
+    )
+    current = written_digest(part.name, submission)
     return [
-        record.student.id,
+        submission.student.id,
         part.name,
         entry.score,
         entry.comment,
         part.points,
         "changed since marked" if entry.changed else entry.status,
         _BETWEEN_ITEMS.join(entry.rubric),
-        printable(clip(record.result.written.get(part.name, ""), _ANSWER_LENGTH)),
+        printable(clip(submission.result.written.get(part.name, ""), _ANSWER_LENGTH)),
         # The letter keeps a spreadsheet from taking it for a number.
         f"a{mark.answer if mark and entry.changed else current}",
     ]
@@ -127,9 +129,9 @@ def _is_imported(state: State, path: Path) -> bool:
     return not (found.new or found.conflicts)
 
 
-def _student(id: str, students: dict[str, list[Record]]) -> Record:
+def _student(id: str, students: dict[str, list[Submission]]) -> Submission:
     similar = students.get(plain_key(id), [])
-    if len(found := [record for record in similar if record.student.id == id] or similar) != 1:
+    if len(found := [submission for submission in similar if submission.student.id == id] or similar) != 1:
         raise UserError(f"no student has the id “{id}”. Use those that --to-csv writes.")
     return found[0]
 
@@ -141,13 +143,13 @@ def _part(name: str, state: State) -> Written:
     return parts[name.casefold()]
 
 
-def _mark(row: dict[str, str], state: State, record: Record, part: Written) -> WrittenMark:
+def _mark(row: dict[str, str], state: State, submission: Submission, part: Written) -> WrittenMark:
     """An empty cell leaves what is here. Rubric items come along if they add up to the score."""
-    old = state.decisions.get(WrittenMark, record.student.id, part.name)
-    current = applying.written_digest(part.name, record.result, record.receipt)
+    old = state.decisions.get(WrittenMark, submission.student.id, part.name)
+    current = written_digest(part.name, submission)
     answer = row["answer_id"].lower().removeprefix("a") or current
     comment = row["comment"] or (old.comment if old else "")
-    score, rubric = points(row["score"], part.points) if row["score"] else None, state.rubric(part)
+    score, rubric = points(row["score"], part.points) if row["score"] else None, state.scheme.rubric(part)
     if old and score in (None, _gist(old, part, state)[0]):
         return WrittenMark(old.answer, old.items, old.score, comment)
     items = {label: rubric[label] for label in row["rubric"].split(_BETWEEN_ITEMS) if label in rubric}
@@ -156,7 +158,7 @@ def _mark(row: dict[str, str], state: State, record: Record, part: Written) -> W
 
 
 def _gist(mark: WrittenMark | None, part: Written, state: State) -> tuple[float | None, str]:
-    score = applying.written_score(mark, part, state.rubric(part)) if mark else None
+    score = written_score(mark, part, state.scheme.rubric(part)) if mark else None
     return None if score is None else round(score, 6), mark.comment if mark else ""
 
 

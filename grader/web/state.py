@@ -1,4 +1,4 @@
-"""One moment's results and decisions, and the questions that the pages ask of them."""
+"""One moment's gradebook, and the questions that the pages ask of it."""
 
 import re
 from collections import Counter, defaultdict
@@ -6,52 +6,64 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from grader.autograde.result import Dispute, disputes
-from grader.batch.graded import Graded
-from grader.batch.reporting import Reporter
-from grader.gradebook import applying
-from grader.gradebook.decisions import ChosenReading, Decisions, Dropped, Owner, Settlement, WrittenMark
-from grader.gradebook.records import Record, student_files
-from grader.gradebook.totals import Totals, WrittenScore, enter_written
-from grader.inbox.submission import Unassigned
-from grader.inbox.tree import digest
+from grader.batch.freshness import has_same_settings
+from grader.batch.jobs import Job
+from grader.decisions import ChosenReading, Decisions, Owner, WrittenMark
+from grader.digest import digest
+from grader.gradebook.book import Gradebook
+from grader.gradebook.review import submission_digest
+from grader.gradebook.totals import Scheme, Totals, WrittenScore
+from grader.inbox.submission import Submission, Unassigned
 from grader.sheet.outline import Exercise, Sheet, Written
 
 _MOST_COMMENTS = 30
 
 
 @dataclass(frozen=True)
-class Index:
-    """Students go by codes, and in the codes' order, so that neither gives a name away."""
-
-    records: dict[str, Record]
-    codes: dict[str, str]
-    file_names: dict[str, str]
-
-
-@dataclass(frozen=True)
 class State:
-    graded: Graded
-    decisions: Decisions
-    index: Index
+    """On the page, `submissions` go by codes, and in the codes' order, so that neither gives a name away."""
 
-    def with_decisions(self, decisions: Decisions) -> "State":
-        return self if decisions is self.decisions else replace(self, decisions=decisions)
+    job: Job
+    book: Gradebook
+    submissions: dict[str, Submission]
+
+    @classmethod
+    def of(cls, job: Job, book: Gradebook) -> "State":
+        coded = {digest(job.term, job.sheet, one.student.id)[:10]: one for one in book.run.submissions}
+        return cls(job, book, dict(sorted(coded.items())))
+
+    def latest(self) -> "State":
+        book = self.book.latest()
+        if book.version != self.book.version:
+            return State.of(self.job, book)
+        return self if book is self.book else replace(self, book=book)
 
     @property
     def sheet(self) -> Sheet:
-        return self.graded.reference.sheet
+        return self.book.sheet
+
+    @property
+    def scheme(self) -> Scheme:
+        return self.book.scheme
+
+    @property
+    def decisions(self) -> Decisions:
+        return self.book.decisions
 
     @cached_property
     def is_current(self) -> bool:
-        return self.graded.is_current(self.decisions)
+        return has_same_settings(self.job, self.book)
 
     @cached_property
-    def reporter(self) -> Reporter:
-        return Reporter(self.graded.reference, self.decisions)
+    def codes(self) -> dict[str, str]:
+        """By id, in the ids' order."""
+        codes = {owner.id: code for code, submission in self.submissions.items() for owner in submission.owners}
+        return {id: codes[id] for id in self.book.students}
 
     @cached_property
-    def entries(self) -> dict[str, Totals]:
-        return {code: self.reporter.entry(record) for code, record in self.index.records.items()}
+    def totals(self) -> dict[str, Totals]:
+        """By code."""
+        return {code: self.book.totals[submission.student.id] for code, submission in self.submissions.items()}
 
     @property
     def parts(self) -> dict[str, Written]:
@@ -61,16 +73,9 @@ class State:
     def exercises(self) -> dict[str, Exercise]:
         return {exercise.name: exercise for exercise in self.sheet.exercises}
 
-    def rubric(self, part: Written) -> dict[str, float]:
-        return applying.rubric(part.name, self.graded.reference.model_answers, self.decisions)
-
-    def written(self, record: Record, part: Written) -> WrittenScore:
-        models = self.graded.reference.model_answers
-        return enter_written(record.student.id, part, record.result, record.receipt, self.decisions, models)
-
     def queue(self, part: Written) -> dict[str, WrittenScore]:
         """Everybody who handed anything in, by code."""
-        return {code: self.written(record, part) for code, record in self.index.records.items() if record.receipt.files}
+        return {code: self.scheme.written(one, part) for code, one in self.submissions.items() if one.files}
 
     def left(self, part: Written) -> list[str]:
         return [code for code, entry in self.queue(part).items() if entry.score is None or entry.changed]
@@ -89,44 +94,36 @@ class State:
     def groups(self, exercise: Exercise) -> list[list[str]]:
         """The students whose answers fail in the same way, the largest group first and those who passed last."""
         groups = defaultdict(list)
-        for code, record in self.index.records.items():
-            if mark := record.result.marks.get(exercise.name):
+        for code, submission in self.submissions.items():
+            if mark := submission.result.marks.get(exercise.name):
                 source = mark.definition.code if mark.definition else re.sub(r"\d+", "", mark.message)
                 how = "" if mark.status == "passed" or mark.is_near_miss else mark.fingerprint or source
                 groups[mark.status == "passed", mark.status, mark.score, mark.similar_name, how].append(code)
         return [codes for _, codes in sorted(groups.items(), key=lambda group: (group[0][0], -len(group[1])))]
 
-    def is_dropped(self, name: str) -> bool:
-        return self.decisions.get(Dropped, subject=name) is not None
+    def disputes(self, submission: Submission) -> list[Dispute]:
+        return disputes(submission.result.marks)
 
-    def flags(self, record: Record) -> list[str]:
-        return applying.open_flags(record.student.id, record.result, record.receipt, self.decisions)
-
-    def disputes(self, record: Record) -> list[Dispute]:
-        return disputes(record.result.marks)
-
-    def chosen_reading(self, record: Record, exercises: list[str]) -> str | None:
+    def chosen_reading(self, submission: Submission, exercises: list[str]) -> str | None:
         """The one that a TA has chosen for all of these, on today's files."""
-        files = applying.submission_digest(record.receipt)
-        decided = [self.decisions.get(ChosenReading, record.student.id, name) for name in exercises]
+        files = submission_digest(submission)
+        decided = [self.decisions.get(ChosenReading, submission.student.id, name) for name in exercises]
         readings = {one.reading if one and one.answer == files else None for one in decided}
         return readings.pop() if len(readings) == 1 else None
 
-    def is_unsettled(self, record: Record) -> bool:
-        settlement = self.decisions.get(Settlement, record.student.id)
-        is_settled = settlement is not None and settlement.answer == applying.submission_digest(record.receipt)
-        return record.result.status != "graded" and not is_settled
+    def is_unsettled(self, submission: Submission) -> bool:
+        """Whether it waits for a TA to give points for the code."""
+        is_settled = self.scheme.manual_score(submission) and not any(self.scheme.doubts_on_manual_score(submission))
+        return submission.result.status != "graded" and not is_settled
 
     @property
     def doubts(self) -> list[Unassigned]:
-        """Those that have not been decided since the last batch."""
-        decided = [(item, self.decisions.get(Owner, subject=item.key)) for item in self.graded.run.unassigned]
-        return [item for item, owner in decided if owner is None or self.is_current]
-
-
-def first_state(graded: Graded) -> State:
-    run = graded.run
-    coded = {digest(run.term, run.sheet, record.student.id)[:10]: record for record in run.records}
-    codes = {record.student.id: code for code, record in coded.items()}
-    names = {file: name for name, file in student_files(run)}
-    return State(graded, graded.store.read(), Index(dict(sorted(coded.items())), codes, names))
+        """What has no owner, or could not be opened, and has not been decided since the last batch."""
+        return [
+            item
+            for item in self.book.run.unassigned
+            if (self.is_current or not self.decisions.get(Owner, subject=item.key))
+            and not (
+                item.student in self.book.submissions and not self.scheme.flags(self.book.submissions[item.student])
+            )
+        ]

@@ -3,18 +3,17 @@
 import json
 import shutil
 
-from grader.web.session import Session
 from grader.web.spreadsheet import read_marks
-from tests.classroom import graded_class, opened, refused, run
+from tests.classroom import graded_class, marking, refused, run
 from tests.post import ROSTER, eml, work
 from tests.support import students, write_files
 
 
 def give(inbox, scores):
     rows = "".join(f"{id},dual_proof,{score}\n" for id, score in scores.items())
-    state = Session(opened(inbox)).state()
+    state = marking(inbox).state()
     table = write_files(inbox.parent, {"marks.csv": f"student,part,score\n{rows}"}) / "marks.csv"
-    state.graded.decide(read_marks(state, table).new, state.decisions)
+    state.book.decide(read_marks(state, table).new)
 
 
 def marks(out):

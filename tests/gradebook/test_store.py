@@ -7,15 +7,16 @@ from contextlib import closing
 
 import pytest
 
+from grader.decisions import Owner, WrittenMark, slot
 from grader.errors import UserError
-from grader.gradebook.decisions import Owner, WrittenMark, slot
 from grader.gradebook.store import Conflict, Store
+from grader.students.student import Handle
 
 ADA, BEN = (slot(WrittenMark, id, "proof") for id in ("ada", "ben"))
 WRITER = """
 import sys
 from pathlib import Path
-from grader.gradebook.decisions import WrittenMark, slot
+from grader.decisions import WrittenMark, slot
 from grader.gradebook.store import Store
 
 for n in range(200):
@@ -52,7 +53,7 @@ def test_a_write_on_a_stale_reading_changes_nothing(store):
 
 
 def test_terms_and_sheets_are_apart_but_an_address_holds_for_the_term(store):
-    address = {slot(Owner, subject="mail:sunny@home.example.edu"): Owner(("mail:ada@example.edu",))}
+    address = {slot(Owner, subject="mail:sunny@home.example.edu"): Owner((Handle("mail", "ada@example.edu"),))}
     store.write({ADA: mark(1), **address})
     assert Store(store.folder, "2027", "other").read().current == address
     assert Store(store.folder, "example", "toy").read().current == {}

@@ -3,7 +3,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from grader.gradebook.decisions import Decisions
+from grader.decisions import Decisions
+from grader.inbox.ids import Known
 from grader.inbox.intake import Intake, Rules, read_inbox
 from grader.sheet.deadline import Deadline
 from grader.sheet.loading import load_reference
@@ -29,16 +30,19 @@ class Taken:
 
     @property
     def identities(self):
-        return {named.student.id: named.identity for named in self.intake.names}
+        return Known({student.id: student for student in self.intake.students})
+
+    def read(self, id):
+        return self[id].read(self.intake.contents)
 
     def text(self, id):
-        return b"".join(self[id].read().values()).decode()
+        return b"".join(self.read(id).values()).decode()
 
     def flags(self, id):
-        return " ".join(map(str, self[id].receipt.flags))
+        return " ".join(map(str, self[id].flags))
 
     def outcomes(self, id):
-        return [attempt.outcome for attempt in self[id].receipt.attempts]
+        return [attempt.outcome for attempt in self[id].attempts]
 
 
 @pytest.fixture

@@ -5,7 +5,8 @@ from datetime import timedelta
 
 import pytest
 
-from grader.gradebook.decisions import Choice, Owner, WrittenMark, slot
+from grader.decisions import Choice, Owner, WrittenMark, slot
+from grader.students.student import Handle
 from tests.post import DUE, ROSTER, TA, eml, message, work, zipped
 
 ADA, PRIVATE, OTHER_TA = "ada@example.edu", "sunny@home.example.edu", "tutor@example.edu"
@@ -112,12 +113,12 @@ def test_a_forwarded_mail_is_credited_once_at_its_first_time(take, style, roster
     forward = {"fwd.eml": eml(OTHER_TA, files, 30, "Fwd: Toy sheet", QUOTES.get(style, "One more."))}
     for more in [{}, {"1.eml": original.as_bytes(), "again.eml": original.as_bytes()}]:
         taken = take(forward | more, roster, staff=(OTHER_TA,))
-        receipt = taken["ada"].receipt
+        receipt = taken["ada"]
         assert (taken.files, taken.unassigned, receipt.flags) == ({"ada": ["toy.ipynb"]}, {}, ())
         assert (receipt.time, receipt.days_late) == (DUE - timedelta(hours=24), 0)
         assert sorted(taken.outcomes("ada")) == ["counted", *["duplicate"] * len(more)]
     unknown = take(forward, roster)
-    assert (unknown["ada"].receipt.days_late, "rests on the word" in unknown.flags("ada")) == (0, True)
+    assert (unknown["ada"].days_late, "forwarded this after the deadline" in unknown.flags("ada")) == (0, True)
 
 
 def test_one_to_whom_students_write_is_trusted_to_forward(take):
@@ -132,7 +133,7 @@ def test_one_to_whom_students_write_is_trusted_to_forward(take):
 @pytest.mark.parametrize("quoted", [ADA, TA])
 def test_a_student_cannot_backdate_by_forwarding(take, roster, quoted):
     text = QUOTES["Gmail"].replace(ADA, quoted)
-    assert take({"1.eml": eml(ADA, {"toy.ipynb": work()}, 30, "Fwd: Toy", text)}, roster)["ada"].receipt.days_late == 2
+    assert take({"1.eml": eml(ADA, {"toy.ipynb": work()}, 30, "Fwd: Toy", text)}, roster)["ada"].days_late == 2
 
 
 def test_a_settled_doubt_lasts(take):
@@ -206,7 +207,7 @@ def test_a_forward_in_time_beats_the_same_files_sent_again_late(take):
         "fwd.eml": eml(OTHER_TA, {"toy.ipynb": work()}, 40, "Fwd: Toy", QUOTES["Gmail"]),
         "2.eml": sent(ADA, "", 30),
     }
-    assert take(files, staff=(OTHER_TA,))["ada"].receipt.days_late == 0
+    assert take(files, staff=(OTHER_TA,))["ada"].days_late == 0
     assert "were sent earlier" in take(files).flags("ada")
 
 
@@ -214,7 +215,7 @@ def test_a_forward_in_html_with_only_a_name_is_matched(take):
     mail = message(OTHER_TA, hours=30, subject="FW: Toy")
     mail.set_content("<p><b>From:</b> Example, Ada<br>\n<b>Sent:</b> 14/01/2027 12:00<br></p>", subtype="html")
     mail.add_attachment(work().encode(), "application", "json", filename="toy.ipynb")
-    assert take({"1.eml": mail.as_bytes()}, ROSTER)["ada"].receipt.time == DUE - timedelta(hours=24)
+    assert take({"1.eml": mail.as_bytes()}, ROSTER)["ada"].time == DUE - timedelta(hours=24)
     assert "does not say from which address" in take({"1.eml": mail.as_bytes()}).flags("tutor")
 
 
@@ -238,7 +239,7 @@ def test_work_signed_by_two_people_is_flagged(take):
 
 def given(taken, id, path, owner):
     """A TA's decision on one of a student's attempts."""
-    key = next(attempt.key for attempt in taken[id].receipt.attempts if attempt.path == path)
+    key = next(attempt.key for attempt in taken[id].attempts if attempt.path == path)
     return {slot(Owner, subject=key): owner}
 
 
@@ -250,14 +251,14 @@ def test_work_sent_for_a_classmate_takes_neither_the_senders_marks_nor_address_a
     rules["decided"] |= given(before, "ben", "3.eml", Owner(before["ada"].student.handles))
     after = take(files, **rules)
     assert after.files == {"ada": sorted([*before.files["ada"], "p.pdf"]), "ben": ["toy.ipynb"]}
-    assert [named.former for named in after.intake.names] == [(), ()]
+    assert after.intake.heirs == {}
     assert after["ada"].student.email == before["ada"].student.email
 
 
 def test_a_student_gets_no_classmates_id_when_a_move_is_undone(take):
     files = {"1.eml": sent("ben@example.edu", "b"), "ada.ipynb": work("a")}
     before = take(files)
-    moved = take(files, **marked(before) | {"decided": given(before, "ben", "1.eml", Owner(("place:ada",)))})
+    moved = take(files, **marked(before) | {"decided": given(before, "ben", "1.eml", Owner((Handle("place", "ada"),)))})
     undone = take(files, **marked(moved))
     assert list(moved.files) == ["ada"]
     assert {id: undone.text(id) for id in undone.files} == {"ada": work("a"), "ben": work("b")}
@@ -267,7 +268,7 @@ def test_an_upload_for_a_classmate_does_not_pass_on_the_lms_number(take):
     files, roster = {"otherben_102_5001_toy.ipynb": work()}, "id,name\n101,Ada Example\n102,Ben Other"
     before = take(files, roster)
     after = take(files, roster, given(before, "102", *files, Owner(before["101"].student.handles)))
-    assert (list(after.files), "canvas:102" in after["101"].student.handles) == (["101"], False)
+    assert (list(after.files), Handle("canvas", "102") in after["101"].student.handles) == (["101"], False)
 
 
 def test_unlisted_students_whose_work_a_ta_sent_in_stay_apart(take):
@@ -307,7 +308,7 @@ def test_the_staff_may_be_listed_as_a_mail_program_shows_them(take):
 def test_a_choice_of_attempt_follows_a_student_to_a_new_id(take):
     files = {"1.eml": sent(PRIVATE, "first", -9), "2.eml": sent(PRIVATE, "second", -5), "3.eml": sent(ADA, "third", -2)}
     before = take(files)
-    keys = tuple(attempt.key for attempt in before["sunny"].receipt.attempts)
+    keys = tuple(attempt.key for attempt in before["sunny"].attempts)
     decided = {
         slot(Choice, "sunny"): Choice(keys[0], keys),
         slot(Owner, subject=f"mail:{PRIVATE}"): Owner(before["ada"].student.handles),

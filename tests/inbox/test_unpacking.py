@@ -60,7 +60,7 @@ def test_every_kind_of_inbox_gives_the_same_submissions(take, kind):
     assert (taken.text("ada"), taken.text("ben")) == (work("a"), work("b"))
     assert (taken.flags("ada"), taken.flags("ben"), taken["kim1"].files) == ("", "", {})
     if kind in ("eml", "mbox", "Maildir", "msg", "Blackboard"):
-        assert {taken[id].receipt.time for id in ("ada", "ben")} == {DUE - timedelta(hours=24)}
+        assert {taken[id].time for id in ("ada", "ben")} == {DUE - timedelta(hours=24)}
     assert sorted(map(take(CLASSES[kind]).text, take(CLASSES[kind]).files)) == [work("a"), work("b")]
 
 

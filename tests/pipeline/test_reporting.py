@@ -1,34 +1,40 @@
-"""A report that cannot be written costs only its own student's result, and never silently."""
+"""A report that cannot be written changes no mark, and is never passed over in silence."""
 
 import pytest
 
-from grader.batch import reporting
-from grader.batch.jobs import Job
-from grader.batch.run import Batch, grade_inbox
-from grader.course import find_course
-from grader.gradebook.records import Options
+from grader import pipeline
+from grader.gradebook.run import Options
+from grader.reports import writing
 from grader.sandbox.host.canary import tiers
+from tests.classroom import job_for
 from tests.support import FULL_MARKS, cells, module, students, write_files
 
 pytestmark = pytest.mark.skipif(not tiers(), reason="this system offers no confinement")
 
 
-def test_a_fault_in_one_report_is_a_grader_error_until_it_is_mended(course, launcher, monkeypatch):
+def test_the_marks_stand_when_a_report_fails_and_it_is_written_once_that_is_mended(course, launcher, monkeypatch):
     inbox = write_files(course / "toy", {"ada.py": module(*cells()), "ben.py": module("# Ben's", *cells())})
-    job, render = Job("toy", inbox, course / "reports" / "toy"), reporting.student_report
+    job, render = job_for(inbox), writing.student_report
 
-    def faulty(sheet, entry, result, program):
-        if entry.id == "ben" and program:
+    def faulty(sheet, totals, result, programs):
+        if totals.id == "ben":
             raise RecursionError("too deep")
-        return render(sheet, entry, result, program)
+        return render(sheet, totals, result, programs)
 
     def graded():
-        grade_inbox(Batch(find_course(course), Options(), launcher, 2), job, lambda stage, done, total: None)
-        page = (job.out / "students" / "ben.html").read_text(encoding="utf-8")
-        return {id: entry["auto_score"] for id, entry in students(job.out).items()}, "The grader failed" in page
+        """Whether the terminal, the class page and Ben's report speak of the fault."""
+        said = " ".join(line.text for line in pipeline.grade(job, pipeline.Batch(Options(), launcher, 2)).lines())
+        overview, report = (
+            (job.out / name).read_text(encoding="utf-8") for name in ("index.html", "students/ben.html")
+        )
+        assert {id: one["auto_score"] for id, one in students(job.out).items()} == {
+            "ada": FULL_MARKS,
+            "ben": FULL_MARKS,
+        }
+        assert "<b>7</b> of 10" in report
+        return {"too deep" in said, "too deep" in overview, "could not be written" in report}
 
     with monkeypatch.context() as patch:
-        patch.setattr(reporting, "student_report", faulty)
-        assert graded() == ({"ada": FULL_MARKS, "ben": None}, True)
-        assert "RecursionError: too deep" in students(job.out)["ben"]["cause"]
-    assert graded() == ({"ada": FULL_MARKS, "ben": FULL_MARKS}, False)
+        patch.setattr(writing, "student_report", faulty)
+        assert graded() == {True}
+    assert graded() == {False}

@@ -10,12 +10,12 @@ import pytest
 from msgspec.structs import replace
 
 from grader.errors import UserError
-from grader.inbox.submission import Student
 from grader.publish.canvas import fill_canvas
 from grader.publish.matching import Marks
 from grader.publish.moodle import fill_moodle
 from grader.students.roster_file import read_class_table
-from tests.classroom import MAILS, graded_class, opened, refused, run
+from grader.students.student import Handle, Student
+from tests.classroom import MAILS, graded_class, job_for, opened, refused, run
 from tests.post import ROSTER
 from tests.support import TOY_COURSE, write_files
 
@@ -51,12 +51,12 @@ def rows(content, separator=","):
 
 
 def totals(inbox, *students, score=7, scale=False):
-    entry = replace(opened(inbox).publish().students[0], score=score)
+    entry = replace(opened(inbox).totals["ada"], score=score)
     return Marks([(student, entry) for student in students], scale)
 
 
 def test_canvas_gets_one_column_filled_in_and_stops_while_totals_are_provisional(inbox, table):
-    out = opened(inbox).job.out
+    out = job_for(inbox).out
     assert "--provisional" in refused("export", "canvas", inbox, table(CANVAS))
     assert not (out / "canvas.csv").exists()
     said = run("export", "canvas", inbox, table(CANVAS), "--provisional")
@@ -68,7 +68,7 @@ def test_canvas_gets_one_column_filled_in_and_stops_while_totals_are_provisional
 
 def test_moodle_gets_its_worksheet_and_feedback_in_any_language(inbox, table):
     run("export", "moodle", inbox, table(MOODLE), "--provisional")
-    out = opened(inbox).job.out
+    out = job_for(inbox).out
     assert [row[4] for row in rows((out / "moodle.csv").read_bytes(), ";")] == ["Bewertung", "7", "4,5", "", "5"]
     with zipfile.ZipFile(out / "moodle-feedback.zip") as feedback:
         packed = {name: feedback.read(name) for name in feedback.namelist()}
@@ -80,7 +80,7 @@ def test_moodle_gets_its_worksheet_and_feedback_in_any_language(inbox, table):
 
 def test_the_workbook_has_numbers_and_no_formula(inbox):
     run("export", "xlsx", inbox, "--provisional")
-    page = openpyxl.load_workbook(opened(inbox).job.out / "grades.xlsx").active
+    page = openpyxl.load_workbook(job_for(inbox).out / "grades.xlsx").active
     assert [cell.value for cell in page["E"]] == ["score", 7, 4.5, None, 5, None]
     assert (page["B4"].value, page["B4"].data_type) == ("=cmd()", "s")
 
@@ -98,18 +98,20 @@ def test_the_workbook_has_numbers_and_no_formula(inbox):
 )
 def test_no_total_lands_in_a_doubtful_place(inbox, table, students, text, cause):
     with pytest.raises(UserError, match=cause):
-        fill_canvas(read_class_table(table(text)), opened(inbox).reference.sheet, totals(inbox, *students), None)
+        fill_canvas(read_class_table(table(text)), opened(inbox).sheet, totals(inbox, *students), None)
 
 
 def test_totals_are_scaled_on_request_and_a_bonus_is_not_skipped(inbox, table):
-    graded, ada = opened(inbox), Student("101", "Ben Müller", handles=("canvas:101",))
-    filled = fill_canvas(read_class_table(table(CANVAS)), graded.reference.sheet, totals(inbox, ada, scale=True), "7")
+    graded, ada = opened(inbox), Student("101", "Ben Müller", handles=(Handle("canvas", "101"),))
+    filled = fill_canvas(read_class_table(table(CANVAS)), graded.sheet, totals(inbox, ada, scale=True), "7")
     assert rows(filled.files["canvas.csv"])[3][4] == "3.5"
     worksheet = read_class_table(table(MOODLE))
-    filled = fill_moodle(worksheet, totals(inbox, Student("x", handles=("moodle:9",)), score=12), graded.job.out)
+    filled = fill_moodle(
+        worksheet, totals(inbox, Student("x", handles=(Handle("moodle", "9"),)), score=12), job_for(inbox).out
+    )
     assert (rows(filled.files["moodle.csv"], ";")[3][4], "cut to 10" in filled.notes[0]) == ("10", True)
     with pytest.raises(UserError, match="another assignment"):
-        fill_moodle(worksheet, totals(inbox, Student("ada", handles=("moodle:77",))), graded.job.out)
+        fill_moodle(worksheet, totals(inbox, Student("ada", handles=(Handle("moodle", "77"),))), job_for(inbox).out)
 
 
 def test_work_that_came_in_or_a_sheet_that_changed_since_the_batch_stops_an_export(course):
@@ -126,5 +128,5 @@ def test_work_that_came_in_or_a_sheet_that_changed_since_the_batch_stops_an_expo
 def test_an_id_yields_to_a_name_that_fits_another_row(inbox, table):
     text = CANVAS.replace('"Lee, Kim",104,kim1,A,,EX', '"Park, Kim",104,kp,A,,')
     marks = totals(inbox, Student("kim2", "Kim Park"))
-    filled = fill_canvas(read_class_table(table(text)), opened(inbox).reference.sheet, marks, None)
+    filled = fill_canvas(read_class_table(table(text)), opened(inbox).sheet, marks, None)
     assert [row[5] for row in rows(filled.files["canvas.csv"])[-2:]] == ["1.00", "7"]

@@ -11,7 +11,7 @@ from urllib.parse import urljoin, urlsplit
 
 from PIL import Image
 
-from grader.inbox.tree import digest
+from grader.digest import digest
 from tests.classroom import MAILS, WRONG_FIT, graded_class, opened, run
 from tests.post import eml, work
 from tests.support import ANSWERS, ROOT, cells, notebook, students, text_cell, write_files
@@ -49,7 +49,7 @@ def test_the_example_class_is_marked_by_keyboard_and_no_mark_is_lost(tmp_path, s
     shutil.copytree(ROOT / "reference", tmp_path / "reference")
     inbox = shutil.copytree(ROOT / "submissions/example", tmp_path / "submissions/example") / "sheet2"
     out, server = tmp_path / "reports/sheet2", serve(inbox)
-    rubrics = {name: model.rubric for name, model in opened(inbox, "sheet2").reference.model_answers.items()}
+    rubrics = {name: model.rubric for name, model in opened(inbox, "sheet2").run.model_answers.items()}
     ids = {code(id, "example", "sheet2"): id for id in students(out)}
     page, wanted = tab(server.address), {}
     press(page, "u")
@@ -235,7 +235,7 @@ def test_the_page_is_safe_from_other_sites_and_from_students_content(course, ser
         ask("POST", f"{address.path}decide", body.replace('"3"', '"4"'), **as_json),
     ]
     assert [status for status, _ in refused] == [403, 403, 400, 403, 403, 403, 400]
-    assert (address.hostname, (course / "marks").exists()) == ("127.0.0.1", False)
+    assert (address.hostname, opened(inbox).decisions.current) == ("127.0.0.1", {})
     assert ask("POST", f"{address.path}decide", body, **as_json)[0] == 200
 
 

@@ -5,11 +5,10 @@ import shutil
 
 import pytest
 
+from grader.decisions import WrittenMark, slot
 from grader.errors import UserError
-from grader.gradebook.decisions import WrittenMark, slot
-from grader.web.session import Session
 from grader.web.spreadsheet import read_marks, write_marks
-from tests.classroom import graded_class, opened, refused, run
+from tests.classroom import graded_class, marking, refused, run
 from tests.post import work
 from tests.support import TOY_COURSE, students, write_files
 
@@ -20,7 +19,7 @@ HEADER = "student,part,score,comment\n"
 def state(tmp_path_factory):
     course = shutil.copytree(TOY_COURSE, tmp_path_factory.mktemp("table") / "course")
     files = {"ada.ipynb": work(proof="=1+1"), "007.ipynb": work(), "ju\u0308rgen.ipynb": work()}
-    return Session(opened(graded_class(course, files))).state()
+    return marking(graded_class(course, files)).state()
 
 
 @pytest.fixture
@@ -34,11 +33,9 @@ def written(course):
 
 def test_two_tas_split_the_work(course, tmp_path, table):
     inbox, file = graded_class(course), tmp_path / "theirs.csv"
-    theirs = Session(opened(graded_class(shutil.copytree(TOY_COURSE, tmp_path / "laptop"))))
+    theirs = marking(graded_class(shutil.copytree(TOY_COURSE, tmp_path / "laptop")))
     entered = WrittenMark("stale", {"Solves for w": 1}, comment='-1 für "a, b"\nand more')
-    theirs.state().graded.decide(
-        {slot(WrittenMark, id, "dual_proof"): entered for id in ("ada", "ben")}, theirs.state().decisions
-    )
+    theirs.state().book.decide({slot(WrittenMark, id, "dual_proof"): entered for id in ("ada", "ben")})
     write_marks(theirs.state(), file)
     run("mark", inbox, "--from-csv", table(f"{HEADER}ada,dual_proof,3,\nkim1,dual_proof,0,"))
 

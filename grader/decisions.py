@@ -1,6 +1,7 @@
 """The kinds of decision. Each is filed under a student and a subject, either of which may be empty.
 
-An `answer` is a digest of what the TA was looking at, by which a later change to it is noticed.
+An `answer` is a digest of what the TA was looking at, by which a later change to it is noticed. The names of the
+classes and their fields are stored, so a change to one needs a migration.
 """
 
 from collections.abc import Mapping
@@ -9,6 +10,8 @@ from datetime import datetime
 from typing import NamedTuple, TypeVar, cast
 
 from msgspec import Struct
+
+from grader.students.student import Handle
 
 
 class _Decision(Struct, frozen=True, tag=True):
@@ -51,16 +54,17 @@ class ChosenReading(_Decision, frozen=True):
     reading: str
 
 
-class Settlement(_Decision, frozen=True):
-    """The points for code of a student whose work could not be graded."""
+class ManualScore(_Decision, frozen=True):
+    """The points for code of a student whose work could not be graded, given while these exercises were `dropped`."""
 
     answer: str
     score: float
     reason: str
+    dropped: tuple[str, ...] = ()
 
 
 class Checked(_Decision, frozen=True):
-    """A student's flag, which is the subject, has been looked into."""
+    """A student's flag, whose key is the subject, has been looked into."""
 
     answer: str
 
@@ -85,20 +89,17 @@ class Choice(_Decision, frozen=True):
 class Owner(_Decision, frozen=True):
     """Whose a delivery is, or all mail from an address. Without `handles` it is a student of its own."""
 
-    handles: tuple[str, ...] = ()
+    handles: tuple[Handle, ...] = ()
     is_ignored: bool = False
     description: str = ""
 
 
-class Identity(_Decision, frozen=True):
-    """How to know the student with this id again."""
-
-    handles: tuple[str, ...]
-    signatures: tuple[str, ...] = ()
+class FixedIds(_Decision, frozen=True):
+    """The ids have left the grader, in a table to fill in. Like any other decision, it keeps them from changing."""
 
 
 class RosterFile(_Decision, frozen=True):
-    """The roster that the ids were given by."""
+    """The roster that the sheet was last graded with."""
 
     path: str
 
@@ -118,13 +119,13 @@ Decision = (
     | Override
     | Alias
     | ChosenReading
-    | Settlement
+    | ManualScore
     | Checked
     | Dropped
     | Extension
     | Choice
     | Owner
-    | Identity
+    | FixedIds
     | RosterFile
     | Mailed
 )
@@ -159,7 +160,21 @@ class Decisions:
     def every(self, kind: type[D]) -> dict[Slot, D]:
         return {place: decision for place, decision in self.current.items() if isinstance(decision, kind)}
 
+    def moves(self, heirs: Mapping[str, str]) -> dict[Slot, Decision | None]:
+        """The changes that take decisions from each former id to today's. Where both have one, today's stays."""
+        changes: dict[Slot, Decision | None] = {}
+        for place, decision in self.current.items():
+            if heir := heirs.get(place.student):
+                changes[place] = None
+                if (new := place._replace(student=heir)) not in self.current:
+                    changes[new] = decision
+        return changes
+
+    def moved(self, heirs: Mapping[str, str]) -> "Decisions":
+        changed = {**self.current, **self.moves(heirs)}
+        return Decisions({place: decision for place, decision in changed.items() if decision is not None})
+
     @property
     def students(self) -> set[str]:
         """The ids that something has been decided about."""
-        return {place.student for place in self.current if place.student and place.kind != Identity.__name__}
+        return {place.student for place in self.current if place.student}

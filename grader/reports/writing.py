@@ -1,0 +1,81 @@
+"""Writes a gradebook into a folder of reports. Reports are only output: nothing that fails here changes a mark."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from msgspec import msgpack
+
+from grader.autograde.cache import own_code
+from grader.autograde.result import DIED
+from grader.gradebook.book import Gradebook
+from grader.gradebook.totals import report_path
+from grader.interrupts import is_safe_to_fork
+from grader.machine import check_room
+from grader.parallel import spread
+from grader.reports.folder import ReportFolder
+from grader.reports.pages import class_page, points_only_report, prepare_reports, student_report
+from grader.reports.tables import as_csv, class_table, results_json
+
+CLASS_FILES = ["index.html", "grades.csv", "results.json"]
+# Told the stage, the number done and the total.
+Progress = Callable[[str, int, int], None]
+
+
+def report(book: Gradebook, id: str) -> bytes:
+    submission = book.submissions[id]
+    return student_report(book.sheet, book.totals[id], submission.result, book.copies.programs(submission)).encode()
+
+
+def write_reports(book: Gradebook, folder: ReportFolder, jobs: int, progress: Progress) -> tuple[bool, dict[str, str]]:
+    """Returns whether the results have changed, and by id why a report has only the points."""
+    with folder.staging() as staged:
+        book = book.latest()
+        results, made_from = results_json(book), _made_from(book)
+        made_from["results.json"] = hashlib.sha256(results).hexdigest()
+        unchanged = folder.unchanged(made_from)
+        failed = _write_each(
+            book, [id for id in book.totals if report_path(id) not in unchanged], staged, jobs, progress
+        )
+        contents = [class_page(book, failed).encode(), as_csv(class_table(book.sheet, book.totals.values())), results]
+        for name, content in zip(CLASS_FILES, contents, strict=True):
+            (staged / name).write_bytes(content)
+        is_same = unchanged == made_from.keys()
+        exports = {name for name in folder.names() if is_same and not name.startswith(".")}
+        to_retry = set(map(report_path, failed))
+        folder.publish(staged, unchanged | exports, {name: made_from[name] for name in made_from.keys() - to_retry})
+    return "results.json" not in unchanged, failed
+
+
+def _made_from(book: Gradebook) -> dict[str, str]:
+    """By report, a hash of all that it shows."""
+    common = hashlib.sha256(msgpack.encode([own_code(), book.sheet, book.copies.folder.exists()])).digest()
+    return {
+        report_path(id): hashlib.sha256(common + msgpack.encode([totals, book.submissions[id]])).hexdigest()
+        for id, totals in book.totals.items()
+    }
+
+
+def _write_each(book: Gradebook, ids: list[str], staged: Path, jobs: int, progress: Progress) -> dict[str, str]:
+    def fall_back(id: str, cause: str = DIED) -> tuple[str, str]:
+        (staged / report_path(id)).write_bytes(points_only_report(book.sheet, book.totals[id]).encode())
+        return id, cause
+
+    def write(id: str) -> tuple[str, str] | None:
+        try:
+            (staged / report_path(id)).write_bytes(report(book, id))
+        except Exception as error:
+            check_room(error)
+            return fall_back(id, f"{type(error).__name__}: {error}")
+        return None
+
+    failures: dict[str, str] = {}
+    if ids:
+        prepare_reports(book.sheet)
+    forks = is_safe_to_fork()
+    with closing(spread(write, ids, jobs if forks else 1, fall_back, not forks)) as written:
+        for done, failure in enumerate(written, 1):
+            failures.update([failure] if failure else [])
+            progress("reports", done, len(ids))
+    return failures
