@@ -1,4 +1,4 @@
-"""Tables as people save them: CSV with any separator, or xlsx, perhaps with a title above the header."""
+"""Reads and writes spreadsheets: CSV with any separator, or xlsx, perhaps with a title above the header."""
 
 import csv
 import io
@@ -25,7 +25,7 @@ _FILLER = re.compile(r"[\W_]*|\s*(```+|~~~+) ?\w*\s*")
 
 @dataclass(frozen=True)
 class Table:
-    """`rows` are those below the header that hold anything, by their number in a spreadsheet."""
+    """A spreadsheet's header, and the rows below it that are not empty, by the row number that a user sees."""
 
     path: Path
     header: list[str]
@@ -33,40 +33,44 @@ class Table:
     separator: str
 
     def columns(self, pattern: str) -> list[int]:
-        """The columns whose title, in lower case and without spaces or punctuation, matches."""
-        return matching(self.header, pattern)
+        """The columns whose title, in lower case and without spaces or punctuation, matches the pattern."""
+        return _matching(self.header, pattern)
 
     def refusal(self, row: int, message: str) -> UserError:
+        """An error that names the file and the row."""
         return UserError(f"{self.path}, row {row}: {message}")
 
 
 @dataclass(frozen=True)
-class _Reading:
-    """One way to read a file: with a separator, or one tab of a workbook. It stops at any `damage`."""
+class _Grid:
+    """The cells of a CSV file split at one separator, or of one tab of a workbook. `error` says why they end early."""
 
     rows: list[list[str]]
     separator: str = ","
     tab: str = ""
-    damage: str = ""
+    error: str = ""
 
 
-def matching(titles: Sequence[str], pattern: str) -> list[int]:
+def _matching(titles: Sequence[str], pattern: str) -> list[int]:
     return [n for n, title in enumerate(titles) if re.fullmatch(pattern, re.sub(r"[\W_]+", "", title.casefold()))]
 
 
 def read_table(path: Path, titles: str, wanted: str) -> Table:
-    """The header is the row near the top with the most of these `titles`. `wanted` describes it to the user."""
+    """Reads the table whose header has the most titles that match the pattern `titles`.
+
+    The header may be any row near the top. `wanted` describes it in the message if there is none.
+    """
     headers = [
-        (len(matching(row, titles)), reading, top)
-        for reading in _readings(path)
-        for top, row in enumerate(reading.rows[:_TITLE_ROWS])
+        (len(_matching(row, titles)), grid, top)
+        for grid in _grids(path)
+        for top, row in enumerate(grid.rows[:_TITLE_ROWS])
     ]
     if not any(known for known, _, _ in headers):
         raise UserError(f"{path} has no header row with {wanted}. Add one.")
     _, best, top = max(headers, key=lambda header: header[0])
     rows = best.rows
-    if best.damage:
-        raise UserError(f"{path}, row {len(rows) + 1}: {best.damage}. Check its quotation marks.")
+    if best.error:
+        raise UserError(f"{path}, row {len(rows) + 1}: {best.error}. Check its quotation marks.")
     if len(rows) > MAX_ROWS:
         raise UserError(
             f"{path} has more than {MAX_ROWS:,} rows, which is the limit. Remove those that are not needed."
@@ -89,7 +93,7 @@ def read_table(path: Path, titles: str, wanted: str) -> Table:
 
 
 def number(cell: str) -> float | None:
-    """Points, written with a decimal point or a decimal comma."""
+    """The number in a cell, written with a decimal point or a decimal comma, or None."""
     return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
 
 
@@ -100,7 +104,7 @@ def csv_bytes(rows: Iterable[Iterable[object]], separator: str = ",") -> bytes:
 
 
 def spreadsheet_cell(value: object) -> object:
-    """Text that a spreadsheet would take for a formula gets an apostrophe."""
+    """A value that is safe to write: text that a spreadsheet would run as a formula gets an apostrophe."""
     if isinstance(value, bool):
         return str(value).lower()
     return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(_FORMULA) else value
@@ -111,7 +115,7 @@ def cell_text(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell[1:].lstrip().startswith(_FORMULA) else cell
 
 
-def _readings(path: Path) -> list[_Reading]:
+def _grids(path: Path) -> list[_Grid]:
     try:
         if path.stat().st_size > MAX_MEGABYTES * 2**20:
             raise ValueError(f"it is larger than {MAX_MEGABYTES} MB, which is the limit")
@@ -125,20 +129,20 @@ def _readings(path: Path) -> list[_Reading]:
         raise UserError(f"Cannot read {path}: {error.strerror}. Check the name.") from None
     except ValueError as error:
         raise UserError(f"Cannot read {path}: {error}. Save the table as CSV or xlsx.") from None
-    return [_separated(text, separator) for separator in ",;\t|"]
+    return [_csv_grid(text, separator) for separator in ",;\t|"]
 
 
-def _separated(text: str, separator: str) -> _Reading:
+def _csv_grid(text: str, separator: str) -> _Grid:
     rows: list[list[str]] = []
     reader = csv.reader(io.StringIO(text), delimiter=separator, strict=True, skipinitialspace=True)
     try:
         rows.extend(islice(reader, MAX_ROWS + 1))
     except csv.Error as error:
-        return _Reading(rows, separator, damage=str(error))
-    return _Reading(rows, separator)
+        return _Grid(rows, separator, error=str(error))
+    return _Grid(rows, separator)
 
 
-def _worksheets(content: bytes) -> list[_Reading]:
+def _worksheets(content: bytes) -> list[_Grid]:
     import openpyxl
 
     try:
@@ -149,7 +153,7 @@ def _worksheets(content: bytes) -> list[_Reading]:
             for sheet in openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets:
                 sheet.reset_dimensions()
                 rows = islice(sheet.iter_rows(values_only=True), MAX_ROWS + 1)
-                sheets.append(_Reading([list(map(_text, row[:_MAX_COLUMNS])) for row in rows], tab=sheet.title))
+                sheets.append(_Grid([list(map(_text, row[:_MAX_COLUMNS])) for row in rows], tab=sheet.title))
             return sheets
     except ValueError:
         raise

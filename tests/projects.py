@@ -86,11 +86,11 @@ class Project:
         self.rng = random.Random(self.seed)
         names = self.rng.sample(["answers", "implementations", "toy", "q1", "grader", "submission"], 3)
         stems = names[: self.rng.choice([1, 1, 2, 3])]
-        self.homes = {name: self.rng.choice(stems) for name in RIGHT}
+        self.file_of = {name: self.rng.choice(stems) for name in RIGHT}
         self.package = self.rng.choice(["", "", "src", "my_code/lib"])
-        self.imported = {self.homes["ridge_dual"]} - {self.homes["fit"]}
+        self.imported = {self.file_of["ridge_dual"]} - {self.file_of["fit"]}
         self.is_imported = self.rng.random() < 0.5
-        for stem in dict.fromkeys(self.homes.values()):
+        for stem in dict.fromkeys(self.file_of.values()):
             self.add_answers(stem)
         if self.is_imported:
             self.add_users()
@@ -98,23 +98,24 @@ class Project:
             self.files[f"{self.package}/__init__.py"] = ""
 
     def add_answers(self, stem):
-        rng, own = self.rng, [name for name in RIGHT if self.homes[name] == stem]
+        rng, exercises = self.rng, [name for name in RIGHT if self.file_of[name] == stem]
         cells, right, ends = [HEAD], [HEAD], {}
-        if "fit" in own and self.imported:
+        if "fit" in exercises and self.imported:
             prefix = rng.choice(["", ".", f"{self.package.replace('/', '.')}."] if self.package else [""])
-            line = f"from {prefix}{self.homes['ridge_dual']} import {rng.choice(['ridge_dual', '*'])}"
+            line = f"from {prefix}{self.file_of['ridge_dual']} import {rng.choice(['ridge_dual', '*'])}"
             cells.insert(0, line)
             right.insert(0, line)
-        for name in own:
+        for name in exercises:
             if name != "smooth_penalty" and rng.random() < 0.2:
                 cells.append(f"def {name}(*inputs):\n    return 0.5")
             cells += [c.replace(*self.bug[1:]) if self.bug and self.bug[0] == name else c for c in RIGHT[name]]
             right += RIGHT[name]
             ends[name] = cells[-1]
         for name, scratch in rng.sample(SCRATCH, rng.choice([0, 1, 2, 4])):
-            if name in own:
+            if name in exercises:
                 cells.insert(
-                    rng.choice([cells.index(ends[name]) + 1, len(cells)]) if name == own[-1] else len(cells), scratch
+                    rng.choice([cells.index(ends[name]) + 1, len(cells)]) if name == exercises[-1] else len(cells),
+                    scratch,
                 )
         is_module = self.is_imported or stem in self.imported or self.package
         suffix = ".py" if is_module else rng.choice(list(SAVED_AS))
@@ -122,7 +123,7 @@ class Project:
         self.files[folder + stem + suffix] = SAVED_AS[suffix](cells)
         if rng.random() < 0.15:
             if rng.random() < 0.2:
-                _, old, new = rng.choice([bug for bug in BUGS if bug[0] in own])
+                _, old, new = rng.choice([bug for bug in BUGS if bug[0] in exercises])
                 right, self.has_other_answers = [cell.replace(old, new) for cell in right], True
             self.files[folder + rng.choice(OLD_PLACES).format(stem + suffix)] = SAVED_AS[suffix](right)
 
@@ -130,7 +131,7 @@ class Project:
         rng = self.rng
         for file in rng.sample(["run.py", "tests/test_all.py", "demo.ipynb", "toy_final.ipynb"], 2):
             name = rng.choice(list(RIGHT))
-            source = ".".join([*filter(None, self.package.split("/")), self.homes[name]])
+            source = ".".join([*filter(None, self.package.split("/")), self.file_of[name]])
             line = rng.choice([f"import {source}", f"from {source} import {name}", f"from {source} import *"])
             cells = [line, "data = open('/home/me/train.csv').read()", "fit = fit(data, data, 1)\nprint(fit)"]
             self.files[file] = SAVED_AS[".ipynb" if ".ipynb" in file else ".py"](cells)

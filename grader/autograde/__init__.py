@@ -1,1 +1,1 @@
-"""From a submission and a key to a result."""
+"""Marks a submission's code against the answer key, and explains each failure."""

@@ -1,4 +1,7 @@
-"""Marks submissions against a key. The batch and the self-check differ only in the key and the plan."""
+"""Marks one submission: tries each reading, follows failures through, and adds hints and flags.
+
+`grade batch` and the self-check share this code. They differ only in the key and the plan.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -6,18 +9,26 @@ from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
-from grader.autograde.flags import flags
+from grader.autograde.flags import find_flags
 from grader.autograde.follow_through import follow_through
-from grader.autograde.hints.diagnosis import from_kinds, from_signature, from_values
+from grader.autograde.hints.diagnosis import from_failing_kinds, from_signature, from_values
 from grader.autograde.hints.repairs import find_repair
-from grader.autograde.readings import Candidate, Reading, Tried, candidates, choose, contenders, with_readings
+from grader.autograde.readings import (
+    Candidate,
+    CandidateResult,
+    Reading,
+    candidates,
+    choose,
+    contenders,
+    with_other_readings,
+)
 from grader.autograde.result import ExerciseResult, Result
-from grader.autograde.scoring import Setting, followed, missing, score, with_caught
+from grader.autograde.scoring import LoadedWork, score, score_missing, with_caught_errors
 from grader.autograde.trial import Trial, caught_errors, run
 from grader.machine import check_disk
 from grader.notebook.program import Program, Unreadable
 from grader.notebook.work import Work
-from grader.notebook.written import find_written, written_in
+from grader.notebook.written import find_written, merge_written
 from grader.sandbox.child.plan import Plan
 from grader.sandbox.host.launch import Launcher, can_fork
 from grader.sandbox.host.runner import Runner
@@ -26,12 +37,12 @@ from grader.sheet.answer_key import AnswerKey
 from grader.sheet.outline import Exercise
 from grader.text import printable
 
-# The points are settled before a cause is sought. Inputs that a guess cannot compute with must not undo that.
-_FAILED_GUESS = (ArithmeticError, LookupError, TypeError, ValueError)
+# Hints are sought after the points are settled. A value that a hint cannot compute with must not cost those points.
+_HINT_ERRORS = (ArithmeticError, LookupError, TypeError, ValueError)
 
 
 def make_plan(key: AnswerKey, launcher: Launcher, readable: tuple[str, ...]) -> Plan:
-    """Lays out the sheet's public data. The plan has no confinement until a tier is chosen for it."""
+    """Writes out the sheet's public data, and plans a process that can read it. The caller adds the confinement."""
     sheet = key.sheet
     data = launcher.root / f"data-{sheet.name}"
     data.mkdir(exist_ok=True)
@@ -44,7 +55,10 @@ def make_plan(key: AnswerKey, launcher: Launcher, readable: tuple[str, ...]) -> 
 
 @dataclass(frozen=True)
 class Autograder:
-    """Marks the exercises that its key has checks for. Unless `run_all`, it first runs only what they need."""
+    """Marks the exercises that its key has checks for.
+
+    Unless `run_all` is set, it first runs only the top-level statements that the answers need.
+    """
 
     key: AnswerKey
     launcher: Launcher
@@ -63,11 +77,11 @@ class Autograder:
                 for e in exercises
             }
             return Result("graded", marks=marks, flags=work.flags)
-        marking, result = _Marking(self, work, exercises), None
+        submission, result = _SubmissionRun(self, work, exercises), None
         try:
-            return (result := marking.result())
+            return (result := submission.result())
         finally:
-            marking.use(None)
+            submission.use(None)
             # Only namespaces give a submission a file system of its own. A self-check is run on the student's disk.
             shares_disk = self.tier != "namespaces" and self.plan.simulated_packages is None
             if shares_disk and not (result and result.is_flawless):
@@ -75,53 +89,52 @@ class Autograder:
 
 
 @dataclass
-class _Marking:
-    """The marking of one submission. Of its `runners`, one at a time has a process."""
+class _SubmissionRun:
+    """The state of marking one submission: a runner for each reading tried. Only one has a process at a time."""
 
-    marker: Autograder
+    autograder: Autograder
     work: Work
     exercises: list[Exercise]
     runners: list[Runner] = field(default_factory=list)
 
     def result(self) -> Result:
-        work, tried = self.work, self._try_all()
+        work, key, tried = self.work, self.autograder.key, self._try_all()
         found = {name: contenders(work, each) for name, each in tried.items()}
-        failed = {name for name, each in found.items() if any(one.is_bug for one in each)}
-        found = {name: [self._followed(one, tried[name], failed) for one in each] for name, each in found.items()}
+        # Follow-through never lends a function that the student did not start.
+        failed = {name for name, each in found.items() if any(one.is_failed_attempt for one in each)}
+        found = {name: [self._follow(one, tried[name], failed) for one in each] for name, each in found.items()}
         chosen = {name: choose(each, work.choices.get(name)) for name, each in found.items()}
-        kept = {name: next(iter(readings.values())) for name, readings in chosen.items()}
-        loaded = [one.runner.loaded for one in kept.values() if one.runner]
-        if kept and not loaded:
-            return Result("unreadable", next(iter(kept.values())).mark.doubt, work.main.name)
-        marks = {
-            name: structs.replace(
-                with_readings(self._explained(one), chosen[name], found[name], work.choices.get(name)),
-                rests_on_clock=any(other.mark.rests_on_clock for other in tried[name]),
-            )
-            for name, one in kept.items()
-        }
-        written = {program: find_written(program, self.marker.key.sheet) for program in work.programs}
-        used = {program for one in kept.values() for program in (one.candidate.home, one.candidate.reading.program)}
+        counted = [next(iter(by_label.values())) for by_label in chosen.values()]
+        loaded = [one.runner.loaded for one in counted if one.runner]
+        if counted and not loaded:
+            return Result("unreadable", counted[0].result.doubt, work.main.name)
+        marks = {}
+        for name, one in zip(chosen, counted, strict=True):
+            result = with_other_readings(self._with_hint(one), chosen[name], found[name], work.choices.get(name))
+            marks[name] = structs.replace(result, rests_on_clock=any(t.result.rests_on_clock for t in tried[name]))
+        written = {program: find_written(program, key.sheet) for program in work.programs}
+        used = {program for one in counted for program in (one.candidate.file, one.candidate.reading.program)}
         return Result(
             "graded",
             file=work.main.name,
             other_files=tuple(program.name for program in work.programs[1:] if program in used or written[program]),
             marks=marks,
-            written=written_in(written.values()),
+            written=merge_written(written.values()),
             problems=tuple(dict.fromkeys(problem for each in loaded for problem in each.problems)),
             is_repeatable=all(runner.is_repeatable for runner in self.runners),
-            skipped=_never_run([*kept.values()]),
-            flags=flags(marks, work, self.marker.key.data, any(written.values())),
+            skipped=_always_skipped(counted),
+            flags=find_flags(marks, work, key.data, any(written.values())),
         )
 
     def use(self, runner: Runner | None) -> None:
+        """Ends the process of every runner but this one."""
         for other in self.runners:
             if other is not runner:
                 other.discard()
 
-    def _try_all(self) -> dict[str, list[Tried]]:
-        """Exercises that are due for the same reading share a process."""
-        tried: dict[str, list[Tried]] = {exercise.name: [] for exercise in self.exercises}
+    def _try_all(self) -> dict[str, list[CandidateResult]]:
+        """Marks every candidate of every exercise. Exercises whose next reading is the same share a process."""
+        tried: dict[str, list[CandidateResult]] = {exercise.name: [] for exercise in self.exercises}
         queues = {name: self._candidates(name, found) for name, found in tried.items()}
         due = {name: next(queue) for name, queue in queues.items()}
         while due:
@@ -133,39 +146,41 @@ class _Marking:
                     due[name] = candidate
         return tried
 
-    def _candidates(self, name: str, tried: list[Tried]) -> Iterator[Candidate]:
-        found = candidates(name, self.work, self.marker.run_all, tried)
+    def _candidates(self, name: str, tried: list[CandidateResult]) -> Iterator[Candidate]:
+        found = candidates(name, self.work, self.autograder.run_all, tried)
+        # A running kernel has executed every statement, so `check()` may not leave any out.
         return (candidate for candidate in found if not (self.work.is_history and candidate.reading.omitted))
 
-    def _try(self, reading: Reading, together: dict[str, Candidate]) -> dict[str, Tried]:
-        marker, work, program = self.marker, self.work, reading.program
+    def _try(self, reading: Reading, together: dict[str, Candidate]) -> dict[str, CandidateResult]:
+        """Loads one reading, and marks the exercises in `together` on it."""
+        autograder, work, program = self.autograder, self.work, reading.program
         exercises = [exercise for exercise in self.exercises if exercise.name in together]
-        # A notebook is not copied: its cells travel apart, and its stored outputs count for nothing.
+        # A notebook is not copied: its cells are sent in the `Load` message, and its stored outputs earn nothing.
         files = {name: data for name, data in work.files.items() if name != program.name or not program.is_notebook}
         self.use(None)
         spent = sum(runner.all_loading_seconds for runner in self.runners)
         self.runners.append(
-            runner := Runner(marker.launcher, marker.plan, self._load(reading, exercises), files, spent)
+            runner := Runner(autograder.launcher, autograder.plan, self._load(reading, exercises), files, spent)
         )
+        results = {}
         try:
             runner.load()
             trials = self._run(runner, [e for e in exercises if _is_attempted(e, runner.loaded)])
         except Unreadable as error:
             cause = printable(str(error))
-            return {
-                e.name: Tried(
-                    e.name,
-                    together[e.name],
-                    ExerciseResult("error", 0, e.points, f"{program.name}: {cause}", doubt=cause),
-                )
-                for e in exercises
-            }
-        setting = Setting(marker.key.sheet, work, program, runner.loaded)
-        marks = {e.name: score(trials[e.name], setting) if e.name in trials else missing(e, setting) for e in exercises}
-        return {name: Tried(name, together[name], mark, trials.get(name, []), runner) for name, mark in marks.items()}
+            for exercise in exercises:
+                result = ExerciseResult("error", 0, exercise.points, f"{program.name}: {cause}", doubt=cause)
+                results[exercise.name] = CandidateResult(exercise.name, together[exercise.name], result)
+            return results
+        loaded_work = LoadedWork(autograder.key.sheet, work, program, runner.loaded)
+        for exercise in exercises:
+            name = exercise.name
+            result = score(trials[name], loaded_work) if name in trials else score_missing(exercise, loaded_work)
+            results[name] = CandidateResult(name, together[name], result, trials.get(name, []), runner)
+        return results
 
     def _load(self, reading: Reading, exercises: list[Exercise]) -> Load:
-        every = self.marker.key.sheet.exercises
+        every = self.autograder.key.sheet.exercises
         return Load(
             reading.program.name,
             self.work.sources(reading.program, reading.as_last_run),
@@ -181,8 +196,8 @@ class _Marking:
         )
 
     def _run(self, runner: Runner, exercises: list[Exercise]) -> dict[str, list[Trial]]:
-        """Every public case runs before any marked one, so nothing shown can carry a marked value."""
-        key = self.marker.key
+        """Runs all public cases before any marked one, so that nothing a student is shown can hold a marked value."""
+        key = self.autograder.key
         trials = {e.name: [Trial(e, check) for check in key.checks[e.name]] for e in exercises}
         for public in (True, False):
             for found in trials.values():
@@ -191,59 +206,62 @@ class _Marking:
                         found[n] = run(trial, runner, key.sheet.limits, public)
         return trials
 
-    def _followed(self, best: Tried, tried: list[Tried], failed: set[str]) -> Tried:
-        """Follows a failure through, in each reading that only spares the same answer other code."""
-        mark, home = best.mark, best.candidate.home
-        alike = [o for o in tried if o.code == best.code and o.candidate.home is home and o.candidate.kind != "rival"]
-        for one in [best, *(other for other in alike if other is not best and mark.fails_in_public)]:
-            if one.runner and one.trials and mark.status not in ("passed", "forbidden", "missing"):
+    def _follow(self, best: CandidateResult, tried: list[CandidateResult], failed: set[str]) -> CandidateResult:
+        """Applies follow-through. After a public failure, it also tries the other readings of the same definition."""
+        result, readings = best.result, [best]
+        if result.fails_in_public:
+            in_file = [one for one in tried if one.candidate.file is best.candidate.file and one is not best]
+            readings += [one for one in in_file if one.code == best.code and one.candidate.kind != "rival"]
+        for one in readings:
+            if one.runner and one.trials and result.status not in ("passed", "forbidden", "missing"):
                 with suppress(Unreadable):
                     self.use(one.runner)
-                    mark = followed(mark, *follow_through(self.marker.key, one.trials, failed, one.runner))
-        return best if mark is best.mark else replace(best, mark=mark)
+                    result = follow_through(result, self.autograder.key, one.trials, failed, one.runner)
+        return replace(best, result=result)
 
-    def _explained(self, kept: Tried) -> ExerciseResult:
-        mark, runner, sheet = kept.mark, kept.runner, self.marker.key.sheet
-        if not (runner and kept.trials) or mark.status in ("passed", "forbidden"):
-            return mark
-        trial = next(trial for trial in kept.trials if trial.failures)
-        may_hide_errors = "pandas" in sheet.packages or runner.loaded.contexts.get(kept.name, Context()).catches
-        is_explained = mark.doubt or mark.missing_package or mark.status == "timeout"
+    def _with_hint(self, counted: CandidateResult) -> ExerciseResult:
+        """The result with the likely cause of its failure, which may be an error that the code catches."""
+        result, runner, sheet = counted.result, counted.runner, self.autograder.key.sheet
+        if not (runner and counted.trials) or result.status in ("passed", "forbidden"):
+            return result
+        trial = next(trial for trial in counted.trials if trial.failures)
+        may_hide_errors = "pandas" in sheet.packages or runner.loaded.contexts.get(counted.name, Context()).catches
+        is_explained = result.doubt or result.missing_package or result.status == "timeout"
         with suppress(Unreadable):
             self.use(runner)
-            if mark.fails_in_public and may_hide_errors and not is_explained:
+            if result.fails_in_public and may_hide_errors and not is_explained:
                 caught = caught_errors(trial, runner, sheet.limits)
-                # If one edit makes it right without the file, then its own way to do without that file is sound.
+                # If one edit makes the answer pass without the missing file, that file was not the cause.
                 if caught and all(error.is_external for error in caught) and (repair := self._repair(trial, runner)):
-                    return structs.replace(mark, diagnosis=printable(repair))
-                mark = with_caught(mark, caught, runner.loaded)
-            if not mark.diagnosis and (hint := self._diagnose(trial, runner)):
-                mark = structs.replace(mark, diagnosis=printable(hint))
-        return mark
+                    return structs.replace(result, diagnosis=printable(repair))
+                result = with_caught_errors(result, caught, runner.loaded)
+            if not result.diagnosis and (hint := self._diagnose(trial, runner)):
+                result = structs.replace(result, diagnosis=printable(hint))
+        return result
 
     def _diagnose(self, trial: Trial, runner: Runner) -> str | None:
-        with suppress(*_FAILED_GUESS):
+        with suppress(*_HINT_ERRORS):
             return (
                 from_signature(trial.exercise, runner.loaded.definitions[trial.exercise.name])
                 or from_values(trial)
                 or self._repair(trial, runner)
-                or from_kinds(trial)
+                or from_failing_kinds(trial)
             )
         return None
 
     def _repair(self, trial: Trial, runner: Runner) -> str | None:
-        with suppress(*_FAILED_GUESS):
-            return find_repair(trial, runner, self.marker.key.sheet.limits)
+        with suppress(*_HINT_ERRORS):
+            return find_repair(trial, runner, self.autograder.key.sheet.limits)
         return None
 
 
-def _never_run(kept: list[Tried]) -> tuple[Place, ...]:
+def _always_skipped(counted: list[CandidateResult]) -> tuple[Place, ...]:
+    """The statements that were skipped in every reading that counts."""
     by_program: dict[Program, list[Place]] = {}
-    for one in kept:
+    for one in counted:
         if one.runner:
-            program, skipped = one.candidate.reading.program, one.runner.loaded.skipped
-            if by_program.setdefault(program, [*skipped]) != [*skipped]:
-                by_program[program] = [place for place in by_program[program] if place in skipped]
+            program, skipped = one.candidate.reading.program, dict.fromkeys(one.runner.loaded.skipped)
+            by_program[program] = [place for place in by_program.get(program, skipped) if place in skipped]
     return tuple(place for places in by_program.values() for place in places)
 
 

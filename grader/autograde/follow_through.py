@@ -1,9 +1,14 @@
-"""One bug costs marks once: an answer is tried again on top of the reference's version of what it builds on."""
+"""Follow-through: one bug costs points only once.
+
+A failing answer is run again with the reference's version of each failing function that it `builds_on`.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
+from msgspec.structs import replace
 
+from grader.autograde.result import ExerciseResult
 from grader.autograde.trial import Trial, points, run_once
 from grader.sandbox.host.runner import Runner
 from grader.sheet.answer_key import AnswerKey
@@ -11,21 +16,44 @@ from grader.sheet.outline import Exercise
 from grader.sheet.probing import Trusted
 from grader.values.plain import Function, Value
 
-_SMALL = 100
+_MIN_SIZE_LIMIT = 100
 
 
-def follow_through(key: AnswerKey, trials: list[Trial], failed: set[str], runner: Runner) -> tuple[float, list[str]]:
-    """The points that the exercise earns that way, and which functions were replaced.
+def follow_through(
+    result: ExerciseResult, key: AnswerKey, trials: list[Trial], failed: set[str], runner: Runner
+) -> ExerciseResult:
+    """The result after follow-through, which can only raise it. `failed` names the exercises that may be replaced.
 
-    Marked cases have been through the submission by now, so nothing else of this run may be shown.
+    The submission has seen marked cases by now, so only the points of this run are used.
     """
-    exercise = trials[0].exercise
-    replaced = [name for name in _foundations(exercise, key) if name in failed and name in key.solutions]
+    replaced = [name for name in _dependencies(trials[0].exercise, key) if name in failed and name in key.solutions]
     if not replaced:
-        return 0, []
+        return result
+    earned = _points_with(replaced, key, trials, runner)
+    if earned <= result.score:
+        return result
+    names = " and ".join(f"`{name}`" for name in replaced)
+    if earned < result.max_score:
+        notes = (*result.notes, f"It earns some of its points when it is run with a correct {names}.")
+        return replace(result, status="partial", score=earned, notes=notes, follows=tuple(replaced))
+    return ExerciseResult(
+        "passed",
+        earned,
+        result.max_score,
+        f"It passes when it is run with a correct {names}, so it earns its points: one mistake costs points only once.",
+        notes=result.notes,
+        definition=result.definition,
+        curves=result.curves,
+        follows=tuple(replaced),
+    )
+
+
+def _points_with(replaced: list[str], key: AnswerKey, trials: list[Trial], runner: Runner) -> float:
+    """Runs the trials again with these functions replaced. Each group of cases keeps the better of its two runs."""
+    exercise = trials[0].exercise
     inputs = [case.inputs for name in (exercise.name, *replaced) for check in key.checks[name] for case in check.cases]
-    largest = 2 * max(_SMALL, *_sizes(inputs, numbers=True))
-    lent = {name: _bounded(key.solutions[name], largest) for name in replaced}
+    largest = 2 * max(_MIN_SIZE_LIMIT, *_sizes(inputs, numbers=True))
+    lent = {name: _size_limited(key.solutions[name], largest) for name in replaced}
     again: list[Trial] = []
     for trial in trials:
         if exercise.name in runner.loaded.stateful:
@@ -35,10 +63,11 @@ def follow_through(key: AnswerKey, trials: list[Trial], failed: set[str], runner
             if fresh.share and not any(o.timed_out for earlier in again[:1] for o in earlier.outcomes):
                 fresh = run_once(fresh, runner, key.sheet.limits, public, lent)
         again.append(fresh)
-    return sum(max(points([before]), points([after])) for before, after in zip(trials, again, strict=True)), replaced
+    return sum(max(points([before]), points([after])) for before, after in zip(trials, again, strict=True))
 
 
-def _foundations(exercise: Exercise, key: AnswerKey) -> list[str]:
+def _dependencies(exercise: Exercise, key: AnswerKey) -> list[str]:
+    """The exercises that it builds on, directly or not."""
     builds_on = {other.name: other.builds_on for other in key.sheet.exercises}
     found = list(exercise.builds_on)
     for name in found:
@@ -46,24 +75,24 @@ def _foundations(exercise: Exercise, key: AnswerKey) -> list[str]:
     return found
 
 
-def _bounded(solution: Function, largest: int) -> Function:
-    """The reference runs in the harness, so it is not handed problems much larger than the sheet's own."""
+def _size_limited(solution: Function, largest: int) -> Function:
+    """Wraps a solution so that it refuses inputs larger than `largest`, since it runs outside the sandbox."""
 
-    def tamed(value: Value) -> Value:
+    def checked(value: Value) -> Value:
         if isinstance(value, np.ndarray | list | tuple | dict) and max(_sizes(value, numbers=False)) > largest:
             raise ValueError("these arguments are far larger than any case of the sheet")
         if isinstance(value, list | tuple):
-            return type(value)(map(tamed, value))
+            return type(value)(map(checked, value))
         if isinstance(value, dict):
-            return {name: tamed(member) for name, member in value.items()}
-        # As a float, a large whole number still serves as a penalty, but no longer as a length.
+            return {name: checked(member) for name, member in value.items()}
+        # A large integer becomes a float, which still works as a penalty but not as the size of an array.
         return value * 1.0 if max(_sizes(value, numbers=True), default=0) > largest else value
 
-    return lambda *args, **kwargs: Trusted(solution)(*tamed(args), **tamed(kwargs))
+    return lambda *args, **kwargs: Trusted(solution)(*checked(args), **checked(kwargs))
 
 
 def _sizes(value: Value, numbers: bool) -> Iterator[int]:
-    """Every length in a value and, if asked, every whole number."""
+    """Every length in a value and, with `numbers`, every integer too."""
     match value:
         case np.ndarray():
             yield from (0, *value.shape)

@@ -1,7 +1,11 @@
-"""The reasonable ways to read a submission's answer to an exercise, and which of them counts.
+"""Lists the ways to read a submission's answer to an exercise, and decides which one counts.
 
-A student can try the public cases, so what is chosen by those gives nothing away. Any other choice that changes a mark
-is put to a TA. That is why offering several answers does not pay.
+A `Reading` is one way to load one program. A `Candidate` is a reading in which to look for one exercise's answer.
+`candidates` lists them, the autograder marks each, `contenders` drops those that need no TA, and `choose` puts the one
+that counts first.
+
+A choice that the public cases settle needs no flag, because the student could have tried those cases too. Any other
+choice that changes the points goes to a TA, so offering several answers does not pay.
 """
 
 import re
@@ -12,7 +16,7 @@ from typing import Literal
 
 from msgspec import structs
 
-from grader.autograde.causes import is_misfit, similar_name
+from grader.autograde.causes import has_wrong_parameters, similar_name
 from grader.autograde.result import ExerciseResult, Rival
 from grader.autograde.trial import Trial
 from grader.notebook.program import Program
@@ -22,7 +26,7 @@ from grader.sandbox.protocol.messages import Context, Place
 from grader.text import clip, printable
 
 MAX_RIVAL_FILES = 12
-_MAX_USERS = 3
+_MAX_IMPORTERS = 3
 _MAX_TIMEOUTS = 2
 
 
@@ -38,10 +42,10 @@ class Reading:
     omitted: tuple[Place, ...] = ()
 
     def label(self, others: Collection["Reading"]) -> str:
-        """Its name beside these. How much of the file is run is said only if nothing else tells them apart."""
-        is_telling = self == Reading(self.program, run_all=True) and Reading(self.program) in others
+        """Words that tell it from the `others`. A TA's choice is stored under them, so they must not change."""
+        differs_only_by_run_all = self == Reading(self.program, run_all=True) and Reading(self.program) in others
         ways = {
-            " with every statement run": is_telling,
+            " with every statement run": differs_only_by_run_all,
             " as a script": self.as_script,
             " as Jupyter runs it": self.as_jupyter,
             " as it was last run": self.as_last_run,
@@ -57,193 +61,208 @@ class Reading:
 
 @dataclass(frozen=True)
 class Candidate:
-    """A reading of the answer in the file `home`.
+    """A reading in which to look for the answer that `file` defines. It may load another file, which imports that.
 
-    One of the kind `fuller` runs more of the code, or in another order, and so is nearer to what the student saw.
-    The other kinds, and `names`, are a `Variant`'s.
+    Its `kind` says how it differs from the default reading:
+
+    - fuller: it runs more of the code, or in another order, and so is closer to what the student saw;
+    - experiment: it omits statements that set `names` again only to try something out;
+    - rival: it omits or overrides code that the student may have meant.
     """
 
-    home: Program
+    file: Program
     reading: Reading
-    kind: Literal["plain", "fuller", "experiment", "rival"] = "plain"
+    kind: Literal["default", "fuller", "experiment", "rival"] = "default"
     names: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
-class Tried:
-    """How a candidate fared, before follow-through. Without a `runner`, it could not be loaded."""
+class CandidateResult:
+    """The result of the exercise `name` in one candidate. `runner` is None if the program could not be loaded."""
 
     name: str
     candidate: Candidate
-    mark: ExerciseResult
+    result: ExerciseResult
     trials: list[Trial] = field(default_factory=list)
     runner: Runner | None = None
 
     @property
     def code(self) -> str | None:
-        return self.mark.definition.code if self.mark.definition else None
+        return self.result.definition.code if self.result.definition else None
 
     @property
-    def is_bug(self) -> bool:
-        """Follow-through hands out no function that was never started."""
-        return self.mark.status != "passed" and not self.mark.is_untouched
+    def passed(self) -> bool:
+        return self.result.status == "passed"
 
     @property
-    def is_broken(self) -> bool:
-        """A statement that would have bound the answer failed."""
+    def is_failed_attempt(self) -> bool:
+        """The student started the exercise, and it fails."""
+        return not self.passed and not self.result.is_untouched
+
+    @property
+    def failed_to_define(self) -> bool:
+        """A top-level statement that would have defined the answer failed."""
         problems = self.runner.loaded.problems if self.runner else ()
-        return self.is_bug and any(self.name in problem.binds for problem in problems)
-
-    @property
-    def has_other_parameters(self) -> bool:
-        error = self.mark.evidence and self.mark.evidence.error
-        return bool(error and is_misfit(error))
+        return self.is_failed_attempt and any(self.name in problem.binds for problem in problems)
 
     @property
     def has_values(self) -> bool:
-        return self.mark.status in ("passed", "partial", "wrong")
+        return self.result.status in ("passed", "partial", "wrong")
 
 
-def candidates(name: str, work: Work, run_all: bool, tried: list[Tried]) -> Iterator[Candidate]:
-    """The likeliest first. The caller adds how each has fared to `tried` before asking for the next."""
-    home, *others = work.definers(name)[:MAX_RIVAL_FILES] or [work.main]
-    replaced = [other for other in others if work.loads(home, other) and work.is_sure(home, name)]
-    fallbacks = [Candidate(home, Reading(other, run_all), "rival") for other in replaced]
-    yield from _until_right(name, Candidate(home, Reading(home, run_all)), tried, _users(name, work, home), fallbacks)
-    right = work.defined[home.name][name] if others and tried[-1].mark.status == "passed" else None
+def candidates(name: str, work: Work, run_all: bool, tried: list[CandidateResult]) -> Iterator[Candidate]:
+    """The candidates for an exercise, likeliest first.
+
+    Which comes next depends on the results so far, so the caller appends each result to `tried` before it goes on.
+    """
+    file, *others = work.files_defining(name)[:MAX_RIVAL_FILES] or [work.main]
+    overridden = [other for other in others if work.loads(file, other) and work.clearly_defines(file, name)]
+    in_other_files = chain(
+        (Candidate(file, Reading(other, run_all), "rival") for other in overridden),
+        (Candidate(file, Reading(other, run_all), "fuller") for other in _importers(name, work, file)),
+    )
+    yield from _until_passed(chain(_in_one_file(name, file, run_all, tried), in_other_files), tried)
+    passing_code = work.defined[file.name][name] if others and tried[-1].passed else None
     for other in others:
-        if other not in replaced and not (right and right == work.defined[other.name][name]):
-            yield from _until_right(name, Candidate(other, Reading(other, run_all)), tried, iter(()), [])
+        if other not in overridden and not (passing_code and passing_code == work.defined[other.name][name]):
+            yield from _until_passed(_in_one_file(name, other, run_all, tried), tried)
 
 
-def _until_right(
-    name: str, plain: Candidate, tried: list[Tried], users: Iterator[Program], fallbacks: list[Candidate]
-) -> Iterator[Candidate]:
-    """Or until too much time has gone on it."""
+def _until_passed(queue: Iterator[Candidate], tried: list[CandidateResult]) -> Iterator[Candidate]:
+    """Stops after the first candidate that passes, or once too many have timed out."""
     start = len(tried)
-    through_users = (Candidate(plain.home, replace(plain.reading, program=user), "fuller") for user in users)
-    for candidate in chain(_of_one_file(name, plain, tried), fallbacks, through_users):
+    for candidate in queue:
         yield candidate
-        timeouts = sum(one.mark.status == "timeout" for one in tried[start:])
-        if tried[-1].mark.status == "passed" or timeouts == _MAX_TIMEOUTS:
+        timeouts = sum(one.result.status == "timeout" for one in tried[start:])
+        if tried[-1].passed or timeouts == _MAX_TIMEOUTS:
             return
 
 
-def _of_one_file(name: str, plain: Candidate, tried: list[Tried]) -> Iterator[Candidate]:
-    def other(kind: Literal["fuller", "experiment", "rival"], reading: Reading, *names: str) -> Candidate:
-        return Candidate(plain.home, reading, kind, names)
-
-    yield plain
-    last, program = tried[-1], plain.home
+def _in_one_file(name: str, file: Program, run_all: bool, tried: list[CandidateResult]) -> Iterator[Candidate]:
+    """The default reading of a file, then each other reading that could explain its failure."""
+    default = Reading(file, run_all)
+    yield Candidate(file, default)
+    last = tried[-1]
     if not last.runner:
         return
-    needs_all = bool(last.runner.loaded.skipped) and last.mark.may_depend_on_state
-    if needs_all:
-        yield other("fuller", replace(plain.reading, run_all=True))
+    may_need_skipped = bool(last.runner.loaded.skipped) and last.result.may_depend_on_state
+    if may_need_skipped:
+        yield Candidate(file, Reading(file, run_all=True), "fuller")
         last = tried[-1] if tried[-1].runner else last
-    if last.mark.status in ("error", "missing") and not program.is_notebook and "__main__" in program.code:
-        yield other("fuller", Reading(program, run_all=True, as_script=True))
+    if last.result.status in ("error", "missing") and not file.is_notebook and "__main__" in file.code:
+        yield Candidate(file, Reading(file, run_all=True, as_script=True), "fuller")
     assert last.runner
     context = last.runner.loaded.contexts.get(name, Context())
-    variants = context.variants
-    if context.is_ambiguous and last.mark.status != "timeout":
-        yield other("fuller", Reading(program, run_all=True, as_jupyter=True))
-    yield from (other(v.kind, replace(plain.reading, omitted=v.omitted), *v.names) for v in variants)
-    if context.is_ambiguous and program.was_run_out_of_order:
-        yield other("fuller", replace(plain.reading, as_last_run=True))
-    for variant in variants[:1] if needs_all else ():
-        yield other(variant.kind, Reading(program, run_all=True, omitted=variant.omitted), *variant.names)
+    if context.is_ambiguous and last.result.status != "timeout":
+        yield Candidate(file, Reading(file, run_all=True, as_jupyter=True), "fuller")
+    for variant in context.variants:
+        yield Candidate(file, replace(default, omitted=variant.omitted), variant.kind, variant.names)
+    if context.is_ambiguous and file.was_run_out_of_order:
+        yield Candidate(file, replace(default, as_last_run=True), "fuller")
+    for variant in context.variants[:1] if may_need_skipped else ():
+        yield Candidate(file, Reading(file, run_all=True, omitted=variant.omitted), variant.kind, variant.names)
 
 
-def _users(name: str, work: Work, home: Program) -> Iterator[Program]:
-    """Other files through which the answer may be meant to be reached, or which may bind it in some other way."""
-    definers = work.definers(name)
+def _importers(name: str, work: Work, file: Program) -> Iterator[Program]:
+    """The programs that import `file`, and so may set it up. If none defines the answer, those that mention it."""
+    defining = work.files_defining(name)
     wanted = re.compile(rf"\b(?:{name}|{work.aliases.get(name, name)})\b")
-    others = [program for program in work.programs if program is not home and program not in definers]
-    if definers:
-        found = [program for program in others if work.loads(program, home)]
+    others = [program for program in work.programs if program is not file and program not in defining]
+    if defining:
+        found = [program for program in others if work.loads(program, file)]
     else:
         found = [p for p in others if wanted.search(p.code) or similar_name(name, {*re.findall(r"def (\w+)", p.code)})]
-    yield from sorted(found, key=lambda program: not program.is_notebook)[:_MAX_USERS]
+    yield from sorted(found, key=lambda program: not program.is_notebook)[:_MAX_IMPORTERS]
 
 
-def contenders(work: Work, tried: list[Tried]) -> list[Tried]:
-    """The best reading of each file that has an answer, and those that are in doubt. The likeliest comes first."""
-    files = [_best_of_file(list(group)) for _, group in groupby(tried, lambda one: one.candidate.home)]
+def contenders(work: Work, tried: list[CandidateResult]) -> list[CandidateResult]:
+    """For each file that has an answer, its best result and any that a TA should compare with it. Likeliest first."""
+    by_file = [_best_of_file(list(group)) for _, group in groupby(tried, lambda one: one.candidate.file)]
 
-    def has_answer(best: Tried) -> bool:
-        return bool(best.code) or (best.is_bug and work.is_sure(best.candidate.home, best.name))
+    def has_answer(one: CandidateResult) -> bool:
+        return bool(one.code) or (one.is_failed_attempt and work.clearly_defines(one.candidate.file, one.name))
 
-    first, *others = [file for file in files if has_answer(file[0])] or files[:1]
+    likeliest, *others = [results for results in by_file if has_answer(results[0])] or by_file[:1]
 
-    def is_namesake(one: Tried) -> bool:
-        is_better = one.mark.score > first[0].mark.score
-        return one.has_other_parameters or (
-            not is_better and work.is_other_work(one.candidate.home, first[0].candidate.home)
-        )
+    def only_shares_the_name(one: CandidateResult) -> bool:
+        if (evidence := one.result.evidence) and evidence.error and has_wrong_parameters(evidence.error):
+            return True
+        earns_more = one.result.score > likeliest[0].result.score
+        return not earns_more and work.is_other_work(one.candidate.file, likeliest[0].candidate.file)
 
-    rest = [file for file in others if not is_namesake(file[0])]
-    # Where the likeliest file seems to give an answer its name, but fails to, no other stands in unseen.
-    rest += [files[0]] * (files[0] is not first and files[0][0].is_broken)
-    return [one for file in [first, *rest] for one in file]
+    rest = [results for results in others if not only_shares_the_name(results[0])]
+    # If the first file tried to define the answer and failed, another file must not replace it without a flag.
+    if by_file[0] is not likeliest and by_file[0][0].failed_to_define:
+        rest.append(by_file[0])
+    return [*likeliest, *chain.from_iterable(rest)]
 
 
-def choose(found: list[Tried], choice: str | None) -> dict[str, Tried]:
-    """By label: first the reading that counts, which a TA's `choice` may name, then those that earn other points."""
-    kept, rivals = found[0], dict[object, Tried]()
+def _best_of_file(tried: list[CandidateResult]) -> list[CandidateResult]:
+    """The result that counts for one file, followed by those that a TA should compare with it."""
+    best, *rest = tried
+    disputed: list[CandidateResult] = []
+    for other in rest:
+        is_same_answer = best.code in (None, other.code) and other.candidate.kind != "rival"
+        if other.result.score > best.result.score:
+            if is_same_answer and (best.result.fails_in_public or best.code is None):
+                best = other
+            elif other.candidate.kind == "fuller":
+                disputed.append(best)
+                best = other
+            else:
+                disputed.append(other)
+        elif other.result.score == best.result.score and is_same_answer and _is_clearer_failure(other, best):
+            best = other
+    return [best, *disputed]
+
+
+def _is_clearer_failure(other: CandidateResult, best: CandidateResult) -> bool:
+    """Whether, for equal points, `other` says more about the answer itself and less about the code around it.
+
+    Passing the public cases says most, then having been started, then returning values.
+    """
+    if not other.runner or (other.result.is_untouched and not best.result.is_untouched):
+        return False
+    if best.result.fails_in_public != other.result.fails_in_public:
+        return best.result.fails_in_public
+    if best.result.is_untouched and not other.result.is_untouched:
+        return True
+    if other.has_values != best.has_values:
+        return other.has_values
+    return other.candidate.reading == replace(best.candidate.reading, run_all=True)
+
+
+def choose(found: list[CandidateResult], choice: str | None) -> dict[str, CandidateResult]:
+    """The contenders by label: first the one that counts, then those that earn other points.
+
+    The one that counts is the likeliest, unless `choice` is the label that a TA has picked.
+    """
+    likeliest, rivals = found[0], dict[object, CandidateResult]()
     for one in found:
-        if one.mark.score != kept.mark.score:
-            rivals.setdefault((one.mark.score, one.code), one)
-    readings = [one.candidate.reading for one in [kept, *rivals.values()]]
-    labelled: dict[str, Tried] = {}
-    for one in [kept, *rivals.values()]:
+        if one.result.score != likeliest.result.score:
+            rivals.setdefault((one.result.score, one.code), one)
+    distinct = [likeliest, *rivals.values()]
+    readings = [one.candidate.reading for one in distinct]
+    labelled: dict[str, CandidateResult] = {}
+    for one in distinct:
         labelled.setdefault(one.candidate.reading.label(readings), one)
     return dict(sorted(labelled.items(), key=lambda item: item[0] != choice))
 
 
-def _best_of_file(tried: list[Tried]) -> list[Tried]:
-    """The reading that counts for one file, followed by those that are in doubt."""
-    kept, *rest = tried
-    doubted: list[Tried] = []
-    for other in rest:
-        kind = other.candidate.kind
-        is_same = other.code == kept.code or kept.code is None
-        is_safe = is_same and kind != "rival" and (kept.mark.fails_in_public or kept.code is None)
-        if other.mark.score > kept.mark.score:
-            if is_safe:
-                kept = other
-            elif kind == "fuller":
-                kept, doubted = other, [*doubted, kept]
-            else:
-                doubted.append(other)
-        elif other.mark.score == kept.mark.score and is_same and kind != "rival" and _says_more(other, kept):
-            kept = other
-    return [kept, *doubted]
-
-
-def _says_more(other: Tried, kept: Tried) -> bool:
-    """Of two failures, the one that is more the answer's own counts. Once the public cases pass, the search is over."""
-    if not other.runner or (other.mark.is_untouched and not kept.mark.is_untouched):
-        return False
-    is_whole = other.candidate.reading == replace(kept.candidate.reading, run_all=True)
-    if kept.mark.fails_in_public != other.mark.fails_in_public:
-        return kept.mark.fails_in_public
-    is_first_sign = kept.mark.is_untouched and not other.mark.is_untouched
-    return is_first_sign or other.has_values > kept.has_values or (is_whole and other.has_values == kept.has_values)
-
-
-def with_readings(
-    mark: ExerciseResult, chosen: dict[str, Tried], found: list[Tried], choice: str | None
+def with_other_readings(
+    result: ExerciseResult, chosen: dict[str, CandidateResult], found: list[CandidateResult], choice: str | None
 ) -> ExerciseResult:
-    """Adds to the mark of the reading that counts what the student and the TA should know of the others."""
-    (label, kept), *others = chosen.items()
-    if kept.candidate.kind == "experiment":
-        names = " and ".join(f"`{name}`" for name in kept.candidate.names[:3])
-        note = f"It uses {names}, which {kept.candidate.reading.omitted[0]} sets again. It was marked without that."
-        mark = structs.replace(mark, notes=(*mark.notes, printable(note)))
-    for one in found if mark.status != "passed" and not (mark.doubt or choice) else ():
-        if one is not kept and one.mark.status != "passed" and (one.mark.doubt or one.mark.missing_package):
-            why = one.mark.doubt or f"It needs the module `{one.mark.missing_package}`."
-            mark = structs.replace(mark, doubt=f"{one.candidate.home.name} has another answer. {why}")
-    rivals = tuple(Rival(other, one.mark.status, one.mark.score, one.mark.definition) for other, one in others)
-    return structs.replace(mark, reading=label, rivals=rivals, is_chosen=label == choice) if rivals else mark
+    """Adds to the result that counts a note on any omitted experiment, a rival's doubt, and the rivals themselves."""
+    (label, counted), *others = chosen.items()
+    if counted.candidate.kind == "experiment":
+        names = " and ".join(f"`{name}`" for name in counted.candidate.names[:3])
+        place = counted.candidate.reading.omitted[0]
+        note = f"It uses {names}, which {place} sets again. It was marked without that statement."
+        result = structs.replace(result, notes=(*result.notes, printable(note)))
+    if result.status != "passed" and not (result.doubt or choice):
+        for one in found:
+            if one is not counted and not one.passed and (one.result.doubt or one.result.missing_package):
+                why = one.result.doubt or f"It needs the module `{one.result.missing_package}`."
+                result = structs.replace(result, doubt=f"{one.candidate.file.name} has another answer. {why}")
+    rivals = tuple(Rival(other, one.result.status, one.result.score, one.result.definition) for other, one in others)
+    return structs.replace(result, reading=label, rivals=rivals, is_chosen=label == choice) if rivals else result

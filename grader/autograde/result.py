@@ -1,4 +1,7 @@
-"""What marking one submission finds. It is plain data, and depends only on the sheet and the submission."""
+"""The result of marking one submission. It depends only on the sheet and the submission.
+
+Results are stored, so the names of their fields must stay.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,7 +20,7 @@ DIED = "The grader's own process died while it worked on this submission."
 
 
 class ValuePreview(Struct, frozen=True):
-    """A value, or the top left of a large one, ready to print. `wrong` lists (row, column) of bad entries."""
+    """A value, or the top left of a large one, ready to print. `wrong` holds (row, column) of each wrong entry."""
 
     name: str
     form: str
@@ -26,12 +29,14 @@ class ValuePreview(Struct, frozen=True):
 
 
 class Curve(Struct, frozen=True):
+    """One line of a plot."""
+
     label: str
     points: tuple[tuple[float, float], ...]
 
 
 class Evidence(Struct, frozen=True):
-    """One public case. Nothing of a marked case is ever put here."""
+    """The failing public case that a student is shown. Nothing of a marked case is ever put here."""
 
     label: str
     inputs: tuple[ValuePreview, ...] = ()
@@ -44,7 +49,7 @@ class Evidence(Struct, frozen=True):
 
 
 class Rival(Struct, frozen=True):
-    """Another reading of an answer, which earns other points."""
+    """Another reading of an answer, which would earn other points. `reading` is its label."""
 
     reading: str
     status: Verdict
@@ -53,6 +58,8 @@ class Rival(Struct, frozen=True):
 
 
 class ExerciseResult(Struct, frozen=True):
+    """The points for one exercise. `message`, `diagnosis`, `evidence` and `notes` explain them to the student."""
+
     status: Verdict
     score: float
     max_score: float
@@ -62,10 +69,15 @@ class ExerciseResult(Struct, frozen=True):
     notes: tuple[str, ...] = ()
     definition: Definition | None = None
     curves: tuple[Curve, ...] = ()
+    # A module that the answer needs and that is not installed.
     missing_package: str = ""
+    # A name in the submission that may be this exercise's, misspelt.
     similar_name: str = ""
+    # The student has not started it.
     is_untouched: bool = False
+    # Only the form of the answer was checked, as in the self-check of a secret exercise.
     is_unchecked: bool = False
+    # The failure could be due to other code that ran, or that was skipped.
     may_depend_on_state: bool = False
     # What a probe measured on the public case, such as a table of test errors.
     measurements: tuple[ValuePreview, ...] = field(default=(), name="readings")
@@ -73,23 +85,29 @@ class ExerciseResult(Struct, frozen=True):
     follows: tuple[str, ...] = ()
     # Equal for answers that are wrong in the same way.
     fingerprint: str = ""
+    # It passes every public case, and no marked case of the same kinds.
     looks_memorised: bool = False
     # It has a value on every case, and misses the tolerance narrowly.
     is_near_miss: bool = False
-    # The student could have seen it fail.
+    # It fails a public case, so the student could have seen it fail.
     fails_in_public: bool = False
-    # Why the verdict may not be due to the student's own logic. It is for the TA only.
+    # Why the status may not be due to the student's own logic. Only TAs see it.
     doubt: str = ""
-    # A run on a less busy machine might give another verdict.
+    # A run on a less busy machine might give another status.
     rests_on_clock: bool = False
-    # Where there are `rivals`: the reading that counts, and whether a TA has picked it.
+    # Where there are `rivals`: the label of the reading that counts, and whether a TA has picked it.
     reading: str = ""
     rivals: tuple[Rival, ...] = ()
     is_chosen: bool = False
 
 
 class Result(Struct, frozen=True):
-    """`file` and `other_files` hold the answers. `notes` are for the student. Each of the `flags` waits for a TA."""
+    """The result of a whole submission. `cause` says why, if its status is not "graded".
+
+    `file` and `other_files` hold the answers. `marks` has each exercise's result, and `written` the text of each
+    written answer. `problems` and `skipped` are the top-level statements that failed or were not run. `notes` are for
+    the student, and `flags` for a TA.
+    """
 
     status: Status
     cause: str = ""
@@ -110,12 +128,12 @@ class Result(Struct, frozen=True):
 
     @property
     def is_flawless(self) -> bool:
-        return self.status == "graded" and all(mark.status == "passed" for mark in self.marks.values())
+        return self.status == "graded" and all(result.status == "passed" for result in self.marks.values())
 
 
 @dataclass(frozen=True)
 class Dispute:
-    """Two readings, and the exercises on which the `rival` would earn other points than the one that is `kept`."""
+    """Two readings, and the exercises on which `rival` would earn other points than `kept`, which counts."""
 
     kept: str
     rival: str
@@ -124,24 +142,26 @@ class Dispute:
 
     @property
     def points(self) -> tuple[float, float]:
+        """The totals of the kept reading and of the rival."""
         pairs = self.exercises.values()
-        return sum(mark.score for mark, _ in pairs), sum(rival.score for _, rival in pairs)
+        return sum(result.score for result, _ in pairs), sum(rival.score for _, rival in pairs)
 
     @property
     def flag(self) -> Flag:
         names = [
-            f"`{name}` ({mark.score:g} or {count(rival.score, 'point')})"
-            for name, (mark, rival) in self.exercises.items()
+            f"`{name}` ({result.score:g} or {count(rival.score, 'point')})"
+            for name, (result, rival) in self.exercises.items()
         ]
         return Kind.two_readings(self.kept, self.rival, *self.exercises, detail=", ".join(names))
 
 
-def disputes(marks: Mapping[str, ExerciseResult]) -> list[Dispute]:
+def disputes(results: Mapping[str, ExerciseResult]) -> list[Dispute]:
+    """Groups the exercises that have rivals by their pair of readings, so that a TA decides each pair once."""
     found: dict[tuple[str, str, bool], Dispute] = {}
-    for name, mark in marks.items():
-        for rival in mark.rivals:
-            sides = mark.reading, rival.reading, mark.is_chosen
-            found.setdefault(sides, Dispute(*sides, {})).exercises[name] = mark, rival
+    for name, result in results.items():
+        for rival in result.rivals:
+            sides = result.reading, rival.reading, result.is_chosen
+            found.setdefault(sides, Dispute(*sides, {})).exercises[name] = result, rival
     return list(found.values())
 
 

@@ -1,4 +1,4 @@
-"""Zips: the handout with an installable grader for students, and a student's work for the TAs."""
+"""Builds zip files, including the wheel from which students install the grader."""
 
 import base64
 import hashlib
@@ -27,6 +27,7 @@ def wheel_name() -> str:
 
 
 def student_zip(sheet: str, files: Mapping[str, bytes]) -> bytes:
+    """The handout's files and the grader's wheel, in a folder named after the sheet."""
     return zipped(
         {f"{sheet}/{name}": data for name, data in {**files, wheel_name(): wheel(with_starter=False)}.items()}
     )
@@ -37,7 +38,10 @@ def _stem() -> str:
 
 
 def wheel(with_starter: bool) -> bytes:
-    """The running grader, packed again, without a checkout or the network. The starter sheet has solutions."""
+    """A wheel of the running grader, built without a checkout or the network.
+
+    The starter sheet holds its solutions, so students get a wheel without it.
+    """
     installed, info = distribution(_DISTRIBUTION), f"{_stem()}.dist-info"
     paths = sorted(path for path in PACKAGE.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
     paths = [path for path in paths if with_starter or not path.is_relative_to(PACKAGE / "starter")]

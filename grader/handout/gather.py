@@ -1,4 +1,4 @@
-"""The files that a student's programs need. The self-check runs on just these, and `grade pack` sends them."""
+"""Finds the files that a student's programs need. The self-check runs on only these, and `grade pack` sends them."""
 
 import os
 import re
@@ -18,17 +18,20 @@ _RUN_OR_IMPORTED = re.compile(r"^[ \t]*(?:from|import|%run)\b([^#\n]*)", re.MULT
 
 
 def gather(chosen: list[Program], folder: Path, handout: Handout) -> dict[str, bytes]:
-    """Whatever the programs import or name in a string, and what that does in turn, inside their folder."""
+    """The files inside the folder that the programs import or name in a string, and those that these need in turn.
+
+    Unchanged files of the handout's own data are left out.
+    """
     files: dict[str, bytes] = {}
-    programs, own = [*chosen], {program.name for program in chosen}
-    for found in programs:
-        for path in _mentioned(found, folder):
+    programs, chosen_names = [*chosen], {program.name for program in chosen}
+    for program in programs:
+        for path in _mentioned(program, folder):
             name = path.relative_to(folder).as_posix()
-            if name in files or name in own or name.startswith(f"{CHECKS}/"):
+            if name in files or name in chosen_names or name.startswith(f"{CHECKS}/"):
                 continue
             if len(files) == MAX_FILES or path.stat().st_size + sum(map(len, files.values())) > MAX_MEGABYTES * 2**20:
                 raise UserError(
-                    f"With {name}, the files that {found.name} mentions come to more than {MAX_FILES} files or "
+                    f"With {name}, the files that {program.name} mentions come to more than {MAX_FILES} files or "
                     f"{MAX_MEGABYTES} MB. Move those that your answers do not need out of this folder."
                 )
             content = path.read_bytes()

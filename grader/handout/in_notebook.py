@@ -1,4 +1,4 @@
-"""`check`, for a running notebook."""
+"""`check()`, which students call from a running notebook or from their module."""
 
 import os
 import sys
@@ -37,6 +37,6 @@ def check(*names: str) -> None:
             result = check_work(launcher, handout.key, work, [getattr(name, "__name__", name) for name in names])
         lines = terminal.progress(handout.key.sheet, result) if not names else []
         lines += terminal.verdicts(result) if names else terminal.first_failure(result)
-    except UserError as refusal:
-        lines = [terminal.Line(str(refusal))]
+    except UserError as error:
+        lines = [terminal.Line(str(error))]
     print("\n".join(line.text for line in lines))

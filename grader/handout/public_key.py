@@ -1,4 +1,4 @@
-"""The public key as a file in the handout's `checks/` folder, beside the modules that hold its probes."""
+"""Stores the public cases in the handout's `checks/` folder, beside the probes' modules, and loads them again."""
 
 import gzip
 import sys
@@ -37,7 +37,7 @@ class Versioned(msgspec.Struct, frozen=True):
 
 
 class StoredKey(Versioned, frozen=True):
-    """A function is stored as its place in `functions`, which gives its module and name."""
+    """The content of the key file. A function is stored as an index into `functions`, a list of (module, name)."""
 
     versions: dict[str, str]
     sheet: Sheet
@@ -51,12 +51,15 @@ class StoredKey(Versioned, frozen=True):
 
 @dataclass(frozen=True)
 class Handout:
+    """A handout on a student's disk. `versions` are those of the machine that released it."""
+
     folder: Path
     key: AnswerKey
     versions: dict[str, str]
 
 
 def store(key: AnswerKey, sheet_folder: Path) -> StoredKey:
+    """The public part of a key, ready to encode."""
     functions: dict[tuple[str, str], int] = {}
 
     def export(function: Function) -> int:
@@ -91,6 +94,8 @@ def decode(content: bytes) -> StoredKey:
 
 
 def restore(stored: StoredKey, adopt: Callable[[int], Function]) -> dict[str, tuple[Check, ...]]:
+    """The checks of a stored key. `adopt` gives the function at an index."""
+
     def check(found: StoredCheck) -> Check:
         cases = tuple(KeyCase(label, True, *unpack(packed, adopt, is_trusted=True)) for label, packed in found.cases)
         return Check(found.name, found.points, cases, *unpack(found.judges, adopt))
@@ -99,6 +104,7 @@ def restore(stored: StoredKey, adopt: Callable[[int], Function]) -> dict[str, tu
 
 
 def find_handout(*folders: Path) -> Handout:
+    """Loads the handout in the first of these folders that has one."""
     folder = next((folder.resolve() for folder in folders if (folder / KEY_FILE).is_file()), None)
     if folder is None:
         raise UserError(

@@ -1,8 +1,7 @@
-"""Builds the handout from the reference, and tells whether a stored one still agrees with it."""
+"""Builds and writes the handout, and tells whether one that was written earlier is still up to date."""
 
 import ast
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -53,7 +52,7 @@ def write_handout(sheet: Sheet, files: dict[str, bytes], folder: Path) -> None:
 
 
 def stale_files(files: dict[str, bytes], folder: Path) -> list[str]:
-    """Numbers count as equal within tolerance, so a handout made with another BLAS is not stale."""
+    """The files in the folder that are out of date. Numbers may differ within tolerance, as with another BLAS."""
     return [
         name
         for name, content in files.items()
@@ -62,6 +61,7 @@ def stale_files(files: dict[str, bytes], folder: Path) -> list[str]:
 
 
 def _needed_modules(stored: StoredKey, folder: Path) -> list[Path]:
+    """The sheet's modules that hold the key's functions, and those that they import."""
     names = list(dict.fromkeys(owner[1:] for owner, _ in stored.functions if owner.startswith(".")))
     for name in names:
         for node in ast.walk(ast.parse((folder / f"{name}.py").read_bytes())):
@@ -72,6 +72,7 @@ def _needed_modules(stored: StoredKey, folder: Path) -> list[Path]:
 
 
 def _leftovers(files: dict[str, bytes], folder: Path) -> list[str]:
+    """Files in `checks/` and `data/` that are no longer part of the handout."""
     paths = [*folder.glob(f"{CHECKS}/*.py"), *folder.glob("data/**/*")]
     return sorted({path.relative_to(folder).as_posix() for path in paths if path.is_file()} - files.keys())
 
@@ -85,7 +86,7 @@ def _holds_answers(path: Path, sheet: Sheet) -> bool:
 
 def _agrees(name: str, old: bytes, new: bytes) -> bool:
     if name == KEY_FILE:
-        return not any(_key_differences(decode(old), decode(new)))
+        return _keys_agree(decode(old), decode(new))
     old, new = old.replace(b"\r\n", b"\n"), new.replace(b"\r\n", b"\n")
     if old == new or not name.startswith("data/"):
         return old == new
@@ -94,17 +95,22 @@ def _agrees(name: str, old: bytes, new: bytes) -> bool:
     return before[::2] == after[::2] and not difference(*numbers, Tolerance())
 
 
-def _key_differences(old: StoredKey, new: StoredKey) -> Iterator[bool]:
+def _keys_agree(old: StoredKey, new: StoredKey) -> bool:
     def outline(key: StoredKey) -> object:
-        checks = {n: [(c.name, c.points, c.judges, [*dict(c.cases)]) for c in found] for n, found in key.checks.items()}
+        checks = {
+            name: [(c.name, c.points, c.judges, [label for label, _ in c.cases]) for c in found]
+            for name, found in key.checks.items()
+        }
         return msgspec.to_builtins(key.sheet), key.data, key.functions, checks
 
-    yield outline(old) != outline(new)
-    # A function stands as its number, which the equal lists above make comparable.
+    if outline(old) != outline(new):
+        return False
+    # Each function is restored as its index, which is comparable because the two lists of functions are equal.
     before, after = (restore(key, int) for key in (old, new))  # type: ignore[arg-type]
-    for exercise in new.sheet.exercises:
-        for was, now in zip(before[exercise.name], after[exercise.name], strict=True):
-            yield len(was.cases) != len(now.cases)
-            for one, other in zip(was.cases, now.cases, strict=True):
-                yield bool(difference(plain(one.inputs), plain(other.inputs), Tolerance()))
-                yield bool(difference(one.expected, other.expected, exercise.tolerance))
+    return not any(
+        difference(plain(one.inputs), plain(other.inputs), Tolerance())
+        or difference(one.expected, other.expected, exercise.tolerance)
+        for exercise in new.sheet.exercises
+        for was, now in zip(before[exercise.name], after[exercise.name], strict=True)
+        for one, other in zip(was.cases, now.cases, strict=True)
+    )

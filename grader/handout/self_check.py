@@ -1,4 +1,4 @@
-"""A student's own check: the marker's path, with the public key and a rehearsal of its confinement."""
+"""A student's self-check: the same autograder as in `grade batch`, with the public cases and simulated limits."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -13,7 +13,7 @@ from grader.errors import UserError
 from grader.flags import Kind
 from grader.handout.gather import gather
 from grader.handout.public_key import CHECKS, KEY_FILE, Handout
-from grader.notebook.own_check import versions
+from grader.notebook.own_check import version_differences
 from grader.notebook.program import Program, Unreadable, read_program, stem
 from grader.notebook.work import Work, find_work
 from grader.notebook.written import find_written
@@ -27,7 +27,7 @@ _NOT_THIS_WORK = ("pyvenv.cfg", "conda-meta", KEY_FILE)
 
 
 def own_work(handout: Handout, file: Path | None) -> Work:
-    """The named file, or else those in the handout's folder that hold the answers, with all that they need."""
+    """The student's work on disk: the named file, or else the files that hold the answers, with all that they need."""
     folder, sheet = file.resolve().parent if file else handout.folder, handout.key.sheet
     try:
         paths = {file.name: file} if file else {p.relative_to(folder).as_posix(): p for p in _programs_in(folder)}
@@ -53,14 +53,16 @@ def _programs_in(folder: Path) -> Iterator[Path]:
 
 
 def _with_answers(work: Work, sheet: Sheet) -> tuple[list[Program], list[str]]:
-    """The likeliest file for each exercise and each written part, and the names of those with rival answers."""
-    homes = {exercise.name: found for exercise in sheet.exercises if (found := work.definers(exercise.name))}
+    """The likeliest file for each exercise and written part, and the names of the files with other answers."""
+    defining = {exercise.name: found for exercise in sheet.exercises if (found := work.files_defining(exercise.name))}
     texts = {part: program for program in work.programs[::-1] for part in find_written(program, sheet)}
-    sure = {name: [program for program in found if work.is_sure(program, name)] for name, found in homes.items()}
-    wanted = {work.main, *texts.values(), *(found[0] for found in [*homes.values(), *sure.values()] if found)}
+    clear = {
+        name: [program for program in found if work.clearly_defines(program, name)] for name, found in defining.items()
+    }
+    wanted = {work.main, *texts.values(), *(found[0] for found in [*defining.values(), *clear.values()] if found)}
     rivals = {
         other.name: None
-        for name, found in sure.items()
+        for name, found in clear.items()
         for other in found
         if work.defined[other.name][name] != work.defined[found[0].name][name]
     }
@@ -68,6 +70,7 @@ def _with_answers(work: Work, sheet: Sheet) -> tuple[list[Program], list[str]]:
 
 
 def check_work(launcher: Launcher, key: AnswerKey, work: Work, only: Collection[str] = ()) -> Result:
+    """Marks the work as a self-check does. `only` names the exercises; the default is all."""
     for name in set(only) - key.checks.keys():
         [closest] = get_close_matches(name, key.checks, n=1, cutoff=0)
         raise UserError(f"This sheet has no exercise named {name!r}. Did you mean {closest}? `grade` lists the names.")
@@ -84,6 +87,5 @@ def check_work(launcher: Launcher, key: AnswerKey, work: Work, only: Collection[
 def version_warnings(handout: Handout) -> list[str]:
     return [
         f"You have {name} {ours}, and your work will be marked with {theirs}. Avoid what only one of them has."
-        for name, ours in versions().items()
-        if (theirs := handout.versions.get(name, ours)).split(".")[:2] != ours.split(".")[:2]
+        for name, ours, theirs in version_differences(handout.versions)
     ]

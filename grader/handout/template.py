@@ -1,4 +1,4 @@
-"""The sheet as a notebook and as a module, for students to fill in."""
+"""Writes the sheet as a notebook and as a module for students to fill in, and the handout's README."""
 
 import textwrap
 from collections.abc import Iterator
@@ -9,11 +9,11 @@ from nbformat.v4.nbbase import new_markdown_cell as markdown
 from nbformat.v4.nbbase import new_notebook
 from nbformat.v4.nbjson import JSONWriter
 
-from grader.notebook.written import PLACEHOLDER, marker
+from grader.notebook.written import PLACEHOLDER, answer_heading
 from grader.sheet.outline import Exercise, Given, Part, Sheet, Written
 from grader.text import count
 
-_CONVENTIONS = {"matplotlib": "import matplotlib.pyplot as plt", "numpy": "import numpy as np"}
+_USUAL_IMPORTS = {"matplotlib": "import matplotlib.pyplot as plt", "numpy": "import numpy as np"}
 _WIDTH = 100
 
 _IN_A_NOTEBOOK = """Replace each `raise NotImplementedError` and each `None` with your answer, and keep the names. \
@@ -40,7 +40,7 @@ def notebook(sheet: Sheet) -> str:
             case Exercise():
                 cells.append(code(f'{_stub(part)}\n\n\ncheck("{part.name}")'))
             case Written():
-                cells.append(markdown(f"**{marker(part.name)}**\n\n*{PLACEHOLDER}*"))
+                cells.append(markdown(f"**{answer_heading(part.name)}**\n\n*{PLACEHOLDER}*"))
             case Given():
                 cells.append(code(part.code))
     cells.append(markdown(_AT_THE_END))
@@ -57,7 +57,7 @@ def module(sheet: Sheet) -> str:
             case Exercise():
                 blocks.append(f"{_comment(text)}\n{_stub(part)}")
             case Written():
-                blocks.append(f"{_comment(text)}\n\n# {marker(part.name)}\n# {PLACEHOLDER}")
+                blocks.append(f"{_comment(text)}\n\n# {answer_heading(part.name)}\n# {PLACEHOLDER}")
             case Given():
                 blocks.append(f"{_comment(text)}\n{part.code}")
             case None:
@@ -125,7 +125,7 @@ def _sections(sheet: Sheet) -> Iterator[tuple[str, Part | None]]:
     for number, question in enumerate(sheet.questions, 1):
         yield f"## {number}. {question.title}\n\n{question.statement}".strip(), None
         for place, part in enumerate(question.parts, 1):
-            yield f"### {number}.{place} {_heading(part)}\n\n{part.statement}{_terms(part)}", part
+            yield f"### {number}.{place} {_heading(part)}\n\n{part.statement}{_options(part)}", part
 
 
 def _heading(part: Part) -> str:
@@ -136,7 +136,7 @@ def _heading(part: Part) -> str:
     return f"`{part.name}` ({count(part.points, 'point')})"
 
 
-def _terms(part: Part) -> str:
+def _options(part: Part) -> str:
     if isinstance(part, Exercise) and part.options:
         return "\n\nChoose one of " + ", ".join(f'`"{option}"`' for option in part.options) + "."
     return ""
@@ -151,7 +151,7 @@ def _stub(exercise: Exercise) -> str:
 
 
 def _imports(sheet: Sheet) -> str:
-    return "\n".join(line for package, line in _CONVENTIONS.items() if package in sheet.packages)
+    return "\n".join(line for package, line in _USUAL_IMPORTS.items() if package in sheet.packages)
 
 
 def _comment(text: str) -> str:

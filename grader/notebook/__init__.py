@@ -1,1 +1,1 @@
-"""What a student's files hold: the program to grade, and the written answers."""
+"""Reads a student's notebooks and modules without running them."""

@@ -1,4 +1,4 @@
-"""Notebooks that were saved as Python files, in which some code or text does not stand as such."""
+"""Recovers the cells of a notebook that Colab, Databricks or marimo exported as a Python file."""
 
 import re
 import textwrap
@@ -48,7 +48,7 @@ def _databricks(text: str) -> Cells:
 
 
 def _marimo(text: str) -> Cells:
-    """A cell is the body of a function, which returns the names that it defines."""
+    """marimo writes each cell as a function that returns the names which the cell defines."""
     for block in _MARIMO_BLOCK.split(text)[1:]:
         if head := _MARIMO_HEAD.match(block):
             body = re.split(r"(?m)^    return\b", block[head.end() :])[0]

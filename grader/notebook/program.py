@@ -1,4 +1,4 @@
-"""Reads a notebook or a module into cells."""
+"""Reads a notebook or a module as a `Program`: a list of cells."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from grader.text import clip, decode
 
 _SUFFIX = re.compile(r"\.(ipynb|py)(\.json|\.txt|\.html?)?$", re.IGNORECASE)
 _NOTEBOOK = re.compile(r'\s*\{\s*"(?:cells|metadata|nbformat)".*"cell_type"', re.DOTALL)
-# Prose that quotes code begins otherwise, and a file of settings defines no function and imports nothing.
+# A module must match both. That excludes prose that quotes code, and a settings file with no `def` or import.
 _BEGINS_AS_CODE = re.compile(r"""(?:[ \t]*(?:#.*)?\n)*+(?:(?:import|from|def|class) |[@%!]\w|r?\"\"\"|r?'''|\w+ *=)""")
 _PYTHON = re.compile(r"^(?:def \w+ ?\(|from [\w.]+ import |import [\w., ]+(?:#.*)?$)", re.MULTILINE)
 _OTHER_FORMATS = {
@@ -24,7 +24,7 @@ _OTHER_FORMATS = {
     b"{\\rtf": "a rich-text document",
 }
 MAX_CODE = 2_000_000
-# How much of a file tells whether it is a program.
+# How much of a file `is_program` looks at.
 TELLING_BYTES = 2**16
 
 
@@ -42,7 +42,7 @@ class Cell(Struct, frozen=True):
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """A module is one code cell. `python` is the version that a notebook says it ran under."""
+    """A notebook, or a module as one code cell. `python` is the version that a notebook says it ran under."""
 
     name: str
     is_notebook: bool
@@ -53,16 +53,16 @@ class Program:
     def code(self) -> str:
         return "\n".join(cell.source for cell in self.cells if cell.kind == "code")
 
-    def named(self, is_main: bool = True) -> dict[str, Cell]:
-        """The cells, under the names by which messages refer to them."""
+    def named_cells(self, is_main: bool = True) -> dict[str, Cell]:
+        """The cells by the names that messages use: "cell 3", or with the file's name unless it is the main program."""
         if not self.is_notebook:
             return {self.name: self.cells[0]}
         prefix = "" if is_main else f"{self.name}, "
         return {f"{prefix}cell {number}": cell for number, cell in enumerate(self.cells, 1)}
 
     def sources(self, is_main: bool = True, as_last_run: bool = False) -> dict[str, str]:
-        """The code, in the order in which it stands or else was last run."""
-        cells = sorted(self.named(is_main).items(), key=lambda item: item[1].execution_count * as_last_run)
+        """The source of each code cell by name: from top to bottom, or by execution count if `as_last_run`."""
+        cells = sorted(self.named_cells(is_main).items(), key=lambda item: item[1].execution_count * as_last_run)
         return {name: cell.source for name, cell in cells if cell.kind == "code"}
 
     @property
@@ -77,7 +77,7 @@ def stem(name: str) -> str | None:
 
 
 def is_program(name: str, content: bytes) -> bool:
-    """Whether it is named as one, or else begins as one."""
+    """Whether a file is a notebook or a module, by its name or else by how it begins."""
     if stem(name) is not None:
         return True
     start = content[:TELLING_BYTES].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").replace(b"\r", b"\n")
@@ -96,11 +96,12 @@ def output_text(output: Any) -> str:
 
 
 def joined(text: Any) -> str:
+    """A notebook's text, which is stored either as a string or as a list of lines."""
     return "".join(map(str, text)) if isinstance(text, list) else str(text)
 
 
 def read_program(name: str, content: bytes) -> Program:
-    """What a file holds counts for more than what it is called."""
+    """Reads a file by its content, whatever its suffix says, or raises `Unreadable`."""
     start = content[:200].lstrip(b"\xef\xbb\xbf \t\r\n").lower()
     if other := next((kind for sign, kind in _OTHER_FORMATS.items() if start.startswith(sign)), None):
         raise Unreadable(f"{name} is {other}, not a notebook or a Python file.")

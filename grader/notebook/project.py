@@ -1,4 +1,4 @@
-"""What each of a submission's programs defines and imports, and which of them is the likeliest to be meant."""
+"""Finds what each program of a submission defines and imports, and ranks the programs by how likely they count."""
 
 import ast
 import re
@@ -13,7 +13,7 @@ from grader.sandbox.protocol.messages import Place
 from grader.sheet.outline import Sheet
 
 _MAX_DEFINITIONS, _MAX_DEFINITION_LENGTH = 500, 10_000
-_SET_ASIDE = {
+_OLD_COPY_WORDS = {
     *"alt archive backup bak copy draft kopie old older orig original previous scratch".split(),
     *"starter temp template test tests tmp unused v0 v1".split(),
 }
@@ -27,22 +27,22 @@ def attempted(program: Program, sheet: Sheet) -> set[str]:
 
 
 def defined(program: Program, sheet: Sheet) -> dict[str, str]:
-    """The exercises that it defines, each with its code in a normal form.
+    """The exercises that a program defines, each with its code in a normal form that ignores layout and comments.
 
-    That is empty where only a run can tell, as with `loss = mine` or a `def` inside an `if`.
+    The code is empty where only running the program can tell, as with `loss = mine` or a `def` inside an `if`.
     """
     answers = {exercise.name for exercise in sheet.exercises if exercise.is_answer}
-    sure = {
+    clear = {
         name: normal
         for name, code, normal in _bindings(program, sheet)
         if name in answers or re.match(r"(?:def|class) |\w+ *= *lambda\b", code)
     }
-    names = {exercise.name for exercise in sheet.exercises if exercise.name in program.code} - sure.keys()
-    return dict.fromkeys(_perhaps_bound(program, names), "") | sure
+    names = {exercise.name for exercise in sheet.exercises if exercise.name in program.code} - clear.keys()
+    return dict.fromkeys(_possibly_bound(program, names), "") | clear
 
 
 def imports(programs: Sequence[Program]) -> dict[str, frozenset[str]]:
-    """For each program, the others that it imports or runs, directly or not. Of namesakes, it takes the nearest."""
+    """For each program, the others that it imports or runs, directly or not. Of equal names, the nearest is taken."""
     by_words = defaultdict(list)
     for program in programs:
         path = PurePosixPath(program.name)
@@ -67,35 +67,36 @@ def imports(programs: Sequence[Program]) -> dict[str, frozenset[str]]:
 
 def distance(one: str, other: str) -> int:
     """The number of steps from one file's folder to the other's."""
-    ours, theirs = one.split("/")[:-1], other.split("/")[:-1]
-    shared = next((n for n, pair in enumerate(zip(ours, theirs, strict=False)) if pair[0] != pair[1]), None)
-    return len(ours[shared:]) + len(theirs[shared:]) if shared is not None else abs(len(ours) - len(theirs))
+    first, second = one.split("/")[:-1], other.split("/")[:-1]
+    shared = next((n for n, pair in enumerate(zip(first, second, strict=False)) if pair[0] != pair[1]), None)
+    return len(first[shared:]) + len(second[shared:]) if shared is not None else abs(len(first) - len(second))
 
 
-def is_set_aside(program: Program) -> bool:
-    return not _SET_ASIDE.isdisjoint(re.findall(r"v\d+|[a-z]+", program.name.lower()))
+def looks_like_old_copy(program: Program) -> bool:
+    """Whether its path has a word such as "old", "backup" or "test"."""
+    return not _OLD_COPY_WORDS.isdisjoint(re.findall(r"v\d+|[a-z]+", program.name.lower()))
 
 
 def ranked(programs: Sequence[Program], answers: dict[str, dict[str, str]], sheet: Sheet) -> tuple[Program, ...]:
-    """The likeliest first. Answers may be spread over a folder, so its total counts for more than a file's."""
+    """The programs, likeliest first. Answers may be spread over a folder, so its total counts before a file's."""
 
-    own = {file: {name for name, code in found.items() if code} for file, found in answers.items()}
+    clear = {file: {name for name, code in found.items() if code} for file, found in answers.items()}
     in_folder: defaultdict[PurePosixPath, set[str]] = defaultdict(set)
     for program in programs:
-        in_folder[PurePosixPath(program.name).parent].update(own[program.name])
+        in_folder[PurePosixPath(program.name).parent].update(clear[program.name])
 
     def likelihood(program: Program) -> tuple[object, ...]:
-        path, number = PurePosixPath(program.name), len(own[program.name])
+        path, number = PurePosixPath(program.name), len(clear[program.name])
         version = [int(digits) for digits in re.findall(r"\d{1,9}", program.name)]
-        place = not is_set_aside(program), len(in_folder[path.parent]), -len(path.parts)
+        place = not looks_like_old_copy(program), len(in_folder[path.parent]), -len(path.parts)
         name = stem(program.name) is not None, sheet.name.lower() in path.name.lower()
         return bool(number), *place, number, program.is_notebook, *name, version, program.name
 
     return tuple(sorted(programs, key=likelihood, reverse=True))
 
 
-def _perhaps_bound(program: Program, names: set[str]) -> Iterator[str]:
-    """Outside functions and classes. `loss = loss(w)` and a stub's `None` bind nothing new."""
+def _possibly_bound(program: Program, names: set[str]) -> Iterator[str]:
+    """The names that a line outside functions and classes may bind. `loss = loss(w)` and `= None` do not count."""
     is_inside = False
     for line in program.code.split("\n") if names else ():
         if line[:1].isalpha():
@@ -107,9 +108,9 @@ def _perhaps_bound(program: Program, names: set[str]) -> Iterator[str]:
 
 
 def _bindings(program: Program, sheet: Sheet) -> Iterator[tuple[str, str, str]]:
-    """The name, code and normal form of each top-level statement that begins with an exercise's name, but for stubs."""
+    """The name, code and normal form of each top-level definition or assignment of an exercise, except stubs."""
     names = "|".join(exercise.name for exercise in sheet.exercises)
-    # The harness parses no more of a stranger's code than these blocks.
+    # This runs outside the sandbox, so only these blocks of the student's code are parsed.
     block = re.compile(rf"^(?:(?:def|class) +({names})\b|({names}) *[:=]).*(?:\n(?:[ \t)\]}}#].*)?$)*", re.MULTILINE)
     matches = (match for text in program.sources().values() for match in block.finditer(text))
     for match in islice(matches, _MAX_DEFINITIONS):

@@ -25,17 +25,19 @@ _MAGICS_THAT_RUN_THEIR_CELL = {"time", "capture", "prun", "px", "debug"}
 
 @dataclass(frozen=True, eq=False)
 class Statement:
+    """One top-level statement. `node` is the error if it does not parse."""
+
     place: Place
     code: str
     node: ast.stmt | SyntaxError
     # The name under which its code is compiled.
     filename: str = ""
-    # It stands below a statement that always ends its cell, so Jupyter never gets to it.
+    # It comes after a statement that always raises, so Jupyter never reaches it.
     is_dead: bool = False
 
     @cached_property
     def compiled(self) -> CodeType:
-        """Annotations stay unevaluated, since one that names a missing package would cost the whole function."""
+        """Its code object. Annotations are not evaluated: one that names a missing package would lose the function."""
         if isinstance(self.node, SyntaxError):
             raise self.node
         flags = __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
@@ -46,6 +48,7 @@ class Statement:
 
     @cached_property
     def binds(self) -> tuple[str, ...]:
+        """The names that it binds or deletes. After a syntax error, those that it seems to."""
         if isinstance(self.node, SyntaxError):
             found = filter(None, map(_STARTS_DEFINITION.match, self.code.split("\n")))
             return tuple(match[1] or match[2] for match in found)
@@ -53,7 +56,7 @@ class Statement:
 
     @property
     def is_stub(self) -> bool:
-        """Whether this still is what the template had, or does as little."""
+        """Whether it is still the handout's placeholder, or does as little."""
         if isinstance(self.node, ast.Assign) and isinstance(self.node.value, ast.Constant):
             return self.node.value.value in (None, ...)
         return isinstance(self.node, ast.FunctionDef | ast.ClassDef) and _is_placeholder(self.node)
@@ -68,7 +71,7 @@ class Statement:
 
     @property
     def parameters(self) -> int | None:
-        """How many a `def` has."""
+        """The number of parameters, if it is a `def`."""
         return len(self.node.args.args) if isinstance(self.node, ast.FunctionDef) else None
 
     @property
@@ -84,7 +87,7 @@ class Statement:
 
     @property
     def is_plain_definition(self) -> bool:
-        """Whether this is a `def` that runs no code yet, and so cannot hang or crash."""
+        """Whether it is a `def` without defaults or decorators, which runs no code and so cannot hang or crash."""
         match self.node:
             case ast.FunctionDef(args=ast.arguments(defaults=[], kw_defaults=[]), decorator_list=[]):
                 return True
@@ -92,14 +95,14 @@ class Statement:
 
     @property
     def is_plain_call(self) -> bool:
-        """As the handout's many `check("name")` are. Such a tree need not be searched for names."""
+        """Whether it is a call with one literal, such as `check("name")`, which need not be searched for names."""
         match self.node:
             case ast.Expr(ast.Call(ast.Name(), [ast.Constant()], [])):
                 return True
         return False
 
     def calls_what_it_binds(self, name: str) -> bool:
-        """As `error_rate = error_rate(...)` does."""
+        """Whether it assigns the result of calling `name`, as `error_rate = error_rate(...)` does."""
         match self.node:
             case ast.Assign(value=ast.Call(func=ast.Name(called))):
                 return called == name
@@ -107,6 +110,7 @@ class Statement:
 
 
 def statements(source: str, filename: str, text: str) -> Iterator[Statement]:
+    """The statements of a cell or a module. `source` is its name in messages, and `filename` in tracebacks."""
     is_dead = False
     for statement in _statements(source, filename, text, 0):
         yield replace(statement, is_dead=True) if is_dead else statement
@@ -133,7 +137,7 @@ def _statements(source: str, filename: str, text: str, offset: int) -> Iterator[
 
 
 def _blocks(lines: list[str]) -> Iterator[tuple[int, int, ast.Module | SyntaxError]]:
-    """Runs of lines with their syntax tree. An error costs only the statement that holds it."""
+    """Splits the lines into blocks (start, end, tree or error), so that an error costs only its own statement."""
     if isinstance(whole := _parse(lines), ast.Module):
         yield 0, len(lines), whole
         return
@@ -148,15 +152,19 @@ def _blocks(lines: list[str]) -> Iterator[tuple[int, int, ast.Module | SyntaxErr
 
 
 def _block(lines: list[str], start: int, ends: list[int]) -> tuple[int, ast.Module | SyntaxError]:
-    """A statement may go on in the first column, inside brackets or a string. A broken one ends at a `def`."""
+    """The first block from `start` that parses, or else the broken statement there, with the line at which it ends.
+
+    Each of `ends` is tried, since a statement may continue in the first column inside brackets or a string. An unclosed
+    string is cut off at the next `def`.
+    """
     broken = None
-    sealed = False
+    is_end_known = False
     for end in ends:
         if isinstance(parsed := _parse(lines[start:end]), ast.Module):
             return end, parsed
-        if not sealed:
+        if not is_end_known:
             broken = end, parsed
-            sealed = "triple-quoted" not in parsed.msg or "".join(lines[end : end + 1]).startswith(("def ", "@"))
+            is_end_known = "triple-quoted" not in parsed.msg or "".join(lines[end : end + 1]).startswith(("def ", "@"))
         if not any(sign in parsed.msg for sign in _UNFINISHED):
             break
     assert broken
@@ -194,6 +202,7 @@ def _wrapped_code(node: ast.stmt) -> tuple[str, int] | None:
 
 
 def _one_import_each(node: ast.stmt) -> list[ast.stmt]:
+    """Splits `import a, b` in two, so that a missing module costs only its own name."""
     if isinstance(node, ast.Import):
         return [ast.copy_location(ast.Import([alias]), alias) for alias in node.names]
     if isinstance(node, ast.ImportFrom):

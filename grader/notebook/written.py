@@ -1,4 +1,4 @@
-"""Finds the written answers in a notebook or a module, by the line that the handout puts above each."""
+"""Finds the written answers in a notebook or a module, by the "Answer (name):" line above each."""
 
 import hashlib
 import re
@@ -12,7 +12,7 @@ from grader.sheet.outline import Sheet
 
 PLACEHOLDER = "Write your answer here."
 
-_MARKER = re.compile(r"^[ \t#*_]{0,20}Answer ?\(`?(\w+)`?\)[*_]*:?(?:\*\*|__)?", re.MULTILINE | re.IGNORECASE)
+_ANSWER_HEADING = re.compile(r"^[ \t#*_]{0,20}Answer ?\(`?(\w+)`?\)[*_]*:?(?:\*\*|__)?", re.MULTILINE | re.IGNORECASE)
 _COMMENTS = re.compile(r"""^#.*(?:\n(?:[ \t]*\n){0,2}#.*)*|^r?(\"\"\"|''')((?s:.*?))\1""", re.MULTILINE)
 _IMAGE = re.compile(
     r"!\[[^\[\]]*\]\(<?((?:attachment|data):[^()<>\"]+)>?(?:\"[^\"()]*\")?\)"
@@ -20,12 +20,12 @@ _IMAGE = re.compile(
 )
 
 
-def marker(name: str) -> str:
+def answer_heading(name: str) -> str:
     return f"Answer ({name}):"
 
 
 def find_written(program: Program, sheet: Sheet) -> dict[str, str]:
-    """The text of each answer that has any. It may run on into the following text cells."""
+    """The text of each written part that has any. An answer may continue into the following text cells."""
     names = {part.name.lower(): part.name for part in sheet.written}
     # Only the handout's own headings end an answer, since students number the steps of a proof too.
     titles = "|".join(re.escape(question.title) for question in sheet.questions)
@@ -33,7 +33,7 @@ def find_written(program: Program, sheet: Sheet) -> dict[str, str]:
     next_part = re.compile(rf"^(?:#{{1,4}}|[-=]{{4,}}) (?:{headings})|^%%|^In\[", re.MULTILINE)
     found: dict[str, str] = {}
     for passage in _passages(program):
-        pieces = _MARKER.split(passage)
+        pieces = _ANSWER_HEADING.split(passage)
         for name, rest in zip(pieces[1::2], pieces[2::2], strict=True):
             text = next_part.split(rest)[0].replace(f"*{PLACEHOLDER}*", "").replace(PLACEHOLDER, "")
             text = _without_last_heading(text.strip())
@@ -42,8 +42,8 @@ def find_written(program: Program, sheet: Sheet) -> dict[str, str]:
     return found
 
 
-def written_in(found: Iterable[dict[str, str]]) -> dict[str, str]:
-    """The answers of several files, the likeliest first. Where they differ, the TA gets to read each."""
+def merge_written(found: Iterable[dict[str, str]]) -> dict[str, str]:
+    """Merges the answers of several files, likeliest first. Answers that differ are joined, for the TA to read."""
     answers: dict[str, str] = {}
     for texts in found:
         for part, text in texts.items():
@@ -59,7 +59,7 @@ def pasted_images(programs: list[Program]) -> dict[str, Any]:
 
 
 def _without_last_heading(text: str) -> str:
-    """A numbered heading with nothing under it belongs to what follows."""
+    """Drops a numbered heading at the very end, which belongs to the next part."""
     before, _, last = text.rpartition("\n")
     return before.strip() if re.match(r"#{1,4} \d+\.", last) else text
 
@@ -86,7 +86,10 @@ def _passages(program: Program) -> Iterator[str]:
 
 
 def _with_images(cell: Cell) -> tuple[str, dict[str, Any]]:
-    """Names each image after its content, since every cell calls its own `image.png`, and Colab names none."""
+    """A cell's text and its images, each renamed after its content.
+
+    Jupyter calls every pasted image `image.png`, and Colab gives them no name.
+    """
     images, names = {}, dict[str, str]()
 
     def rename(match: re.Match[str]) -> str:

@@ -1,4 +1,4 @@
-"""Curves as coordinates for an inline SVG, which costs a hundredth of a matplotlib figure."""
+"""Lays out curves for an inline SVG chart, which takes a hundredth of the time of a matplotlib figure."""
 
 import math
 from collections.abc import Sequence
@@ -46,6 +46,7 @@ def chart(curves: Sequence[Curve]) -> Chart | None:
 
 
 def _ticks(low: float, span: float) -> list[float]:
+    """Round positions for about six ticks."""
     unit = 10.0 ** math.floor(math.log10(span / 6))
     step = next(unit * factor for factor in (1, 2, 5, 10) if span / (unit * factor) <= 6.01)
     return [n * step for n in range(math.ceil(low / step), math.floor((low + span) / step) + 1)]

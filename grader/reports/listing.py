@@ -1,4 +1,4 @@
-"""The submitted notebooks and modules, laid out for the foot of the report and small enough to mail."""
+"""The submitted notebooks and modules as HTML for the end of a report, cut to a size that can be mailed."""
 
 import time
 from dataclasses import dataclass, field
@@ -21,6 +21,8 @@ _CELL_COST = 100
 
 @dataclass(frozen=True)
 class ListedCell:
+    """One cell. `source` is its name, such as "cell 3"; `texts` and `images` are its stored outputs."""
+
     source: str
     html: Markup
     is_prose: bool = False
@@ -30,26 +32,28 @@ class ListedCell:
 
 @dataclass(frozen=True)
 class Listing:
+    """`is_cut` says that cells or outputs were left out to save space."""
+
     cells: list[ListedCell]
     is_cut: bool
 
 
 def list_programs(programs: list[Program]) -> Listing:
-    """The first is the main one."""
-    room = {"text": _TEXT_BUDGET, "output": _OUTPUT_BUDGET, "attachment": _ATTACHMENT_BUDGET}
+    """Lists the cells of the programs, of which the first is the main one."""
+    left = {"text": _TEXT_BUDGET, "output": _OUTPUT_BUDGET, "attachment": _ATTACHMENT_BUDGET}
     is_cut = False
     deadline = time.thread_time() + _FORMATTING_SECONDS
 
     def fits(kind: str, size: int) -> bool:
         nonlocal is_cut
-        if size > room[kind]:
+        if size > left[kind]:
             is_cut = True
             return False
-        room[kind] -= size
+        left[kind] -= size
         return True
 
     cells = []
-    for source, cell in (item for program in programs for item in program.named(program is programs[0]).items()):
+    for source, cell in (item for program in programs for item in program.named_cells(program is programs[0]).items()):
         text = printable(clip(cell.source.rstrip(), _TEXT_BUDGET // 2))
         if not text or not fits("text", len(text) + _CELL_COST):
             continue

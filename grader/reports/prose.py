@@ -1,4 +1,4 @@
-"""Markdown with mathematics, as HTML that is safe whoever wrote it."""
+"""Renders Markdown with mathematics as HTML that is safe to show, whoever wrote it."""
 
 import re
 from functools import lru_cache

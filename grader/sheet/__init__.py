@@ -1,1 +1,1 @@
-"""A sheet: what its author writes, and how it is loaded."""
+"""An exercise sheet: the authoring API, loading a reference, and its answer key."""

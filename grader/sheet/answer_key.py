@@ -1,4 +1,4 @@
-"""The answer key: every case, drawn once, with the reference's output."""
+"""Builds the answer key: every case of a sheet, drawn once, with the reference's output."""
 
 import copy
 import hashlib
@@ -27,6 +27,8 @@ PUBLIC_SEED = "public"
 
 @dataclass(frozen=True)
 class KeyCase:
+    """One drawn case. Students may see a public case; the others are the marked cases."""
+
     label: str
     public: bool
     inputs: dict[str, Value]
@@ -46,6 +48,8 @@ class KeyCase:
 
 @dataclass(frozen=True)
 class KnownMistake:
+    """An author's `@mistake`, with its output on each case of a check."""
+
     hint: str
     credit: float
     outputs: tuple[Value, ...]
@@ -53,7 +57,7 @@ class KnownMistake:
 
 @dataclass(frozen=True)
 class Check:
-    """A group of cases, public ones first, that earns its points as a whole."""
+    """A `Group` with its cases drawn, public ones first. It earns its points as a whole."""
 
     name: str
     points: float
@@ -67,7 +71,10 @@ class Check:
 
 @dataclass(frozen=True)
 class AnswerKey:
-    """The public key has no `solutions`, which serve follow-through."""
+    """Each exercise's checks, the files in `data/`, and the solutions that follow-through needs.
+
+    The key in a handout has only the public cases, and no solutions.
+    """
 
     sheet: Sheet
     checks: dict[str, tuple[Check, ...]]
@@ -76,16 +83,16 @@ class AnswerKey:
 
 
 def observe(implementation: Implementation, probe: Function | None, inputs: dict[str, Value]) -> Value:
-    """What an implementation gives on one case."""
+    """The value to compare for one case: what the implementation returns, or what the probe returns for it."""
     if probe is None:
         return implementation(*inputs.values())
     try:
         return Trusted(probe).call((implementation,), inputs)
     except AttributeError as error:
-        # The probe works on the reference, so this is a value of another form where an object is due.
+        # The probe works on the reference, so the student gave plain data where it expects an object.
         if not isinstance(error.obj, NoneType | int | float | str | tuple | list | dict | np.ndarray):
             raise
-        raise Wrong(f"It gave {describe(plain(error.obj))} where an object with `{error.name}` is due.") from error
+        raise Wrong(f"It gave {describe(plain(error.obj))} where an object with `{error.name}` is expected.") from error
 
 
 def build_key(reference: Reference, secret_seed: str) -> AnswerKey:
@@ -102,17 +109,17 @@ def build_checks(
     checks = []
     for group in solution.groups:
         with blame_author(reference.folder, solution.function):
-            cases, is_random = _solved(
-                exercise, solution, group, [*_cases(exercise, solution, group, secret_seed, public_seed)]
+            cases, is_random = _with_expected(
+                exercise, solution, group, [*_draw_cases(exercise, solution, group, secret_seed, public_seed)]
             )
         mistakes = solution.mistakes if group is solution.groups[0] else []
-        known = tuple(found for mistake in mistakes if (found := _known(mistake, group, cases)))
+        known = tuple(found for mistake in mistakes if (found := _known_mistake(mistake, group, cases)))
         checks.append(Check(group.name, group.points, cases, group.probe, group.accept, known, is_random))
     return tuple(checks)
 
 
 def _outputs(function: Function, group: Group, cases: Sequence[KeyCase], seed: int = 0) -> tuple[Value, ...]:
-    """As for a submission, the random generators start anew for the public cases, and for the marked ones."""
+    """A function's output on each case. As for a submission, the public and the marked cases are seeded apart."""
     outputs = []
     for _, run in groupby(cases, lambda case: case.public):
         with seeding.seeded(seed):
@@ -120,31 +127,33 @@ def _outputs(function: Function, group: Group, cases: Sequence[KeyCase], seed: i
     return tuple(outputs)
 
 
-def _solved(
+def _with_expected(
     exercise: Exercise, solution: Solution, group: Group, cases: list[KeyCase]
 ) -> tuple[tuple[KeyCase, ...], bool]:
-    """The cases with their expected outputs, and whether those are a matter of chance."""
+    """The cases with their expected outputs, and whether the reference's outputs are random."""
     outputs = _outputs(solution.function, group, cases)
     again = _outputs(solution.function, group, cases, seed=1) if seeding.has_drawn(0) and not group.accept else None
-    solved = []
+    completed = []
     for case, expected in zip(cases, outputs, strict=True):
         if isinstance(expected, Opaque) or callable(expected) or (expected is None and not group.probe):
             raise UserError(
                 f"{location(solution.function)}: on the case {case.label!r}, `{exercise.name}` returns "
                 "nothing that can be compared. Return numbers or text, or judge it with a `probe=`."
             )
-        solved.append(replace(case, expected=_form(expected) if case.public and exercise.is_secret else expected))
-    return tuple(solved), bool(again and difference(again, outputs, exercise.tolerance))
+        completed.append(replace(case, expected=_blanked(expected) if case.public and exercise.is_secret else expected))
+    return tuple(completed), bool(again and difference(again, outputs, exercise.tolerance))
 
 
-def _cases(
+def _draw_cases(
     exercise: Exercise, solution: Solution, group: Group, secret_seed: str, public_seed: str
 ) -> Iterator[KeyCase]:
-    def unsolved(case: Case, label: str, public: bool) -> KeyCase:
-        return KeyCase(label, public, case.inputs if group.probe else _in_order(solution.function, case), None)
+    """The public cases, then the marked ones. A marked case that repeats a public one is dropped, unless secret."""
+
+    def key_case(case: Case, label: str, public: bool) -> KeyCase:
+        return KeyCase(label, public, case.inputs if group.probe else _positional_inputs(solution.function, case), None)
 
     public = [case for case in _draw(exercise, group, public_seed) if not isinstance(case, SecretCase)]
-    yield from (unsolved(case, case.label, True) for case in public)
+    yield from (key_case(case, case.label, True) for case in public)
     if not (marked := _draw(exercise, group, secret_seed)):
         raise UserError(f"{location(solution.function)}: `{exercise.name}` has a group with no cases. Add one.")
     labels = {case.label for case in public}
@@ -152,8 +161,8 @@ def _cases(
     for case in marked:
         if pack(case.inputs, id) not in seen or isinstance(case, SecretCase) or exercise.is_secret:
             # A label that changes with the seed holds drawn values, which must stay secret.
-            shown = case.label in labels or isinstance(case, SecretCase)
-            yield unsolved(case, case.label if shown else "other random inputs", False)
+            may_show_label = case.label in labels or isinstance(case, SecretCase)
+            yield key_case(case, case.label if may_show_label else "other random inputs", False)
 
 
 def _draw(exercise: Exercise, group: Group, seed: str) -> list[Case]:
@@ -164,7 +173,8 @@ def _draw(exercise: Exercise, group: Group, seed: str) -> list[Case]:
         return [copy.deepcopy(case) for case in (group.cases(rng) if callable(group.cases) else group.cases)]
 
 
-def _in_order(function: Function, case: Case) -> dict[str, Value]:
+def _positional_inputs(function: Function, case: Case) -> dict[str, Value]:
+    """A case's inputs in the order of the function's parameters, with defaults filled in."""
     signature = inspect.signature(function)
     defaults = {name: p.default for name, p in signature.parameters.items() if p.default is not p.empty}
     inputs = defaults | case.inputs
@@ -176,19 +186,19 @@ def _in_order(function: Function, case: Case) -> dict[str, Value]:
     return {name: inputs[name] for name in signature.parameters}
 
 
-def _form(answer: Value) -> Value:
-    """A secret output with its content taken out, which is all that a public case may hold of it."""
+def _blanked(answer: Value) -> Value:
+    """A secret output with zeros and empty strings for its content. A public case holds only this form."""
     if isinstance(answer, dict):
-        return type(answer)({name: _form(member) for name, member in answer.items()})
+        return type(answer)({name: _blanked(member) for name, member in answer.items()})
     if isinstance(answer, list | tuple):
-        return type(answer)(map(_form, answer))
+        return type(answer)(map(_blanked, answer))
     if answer is None:
         return None
     return "" if isinstance(answer, str) else np.zeros(np.shape(answer)).tolist()
 
 
-def _known(mistake: Mistake, group: Group, cases: tuple[KeyCase, ...]) -> KnownMistake | None:
-    """A mistake is recognised by its outputs, so one that raises or fails a probe is left to speak for itself."""
+def _known_mistake(mistake: Mistake, group: Group, cases: tuple[KeyCase, ...]) -> KnownMistake | None:
+    """None if the mistake raises or fails a probe: it then has no outputs by which to recognise it."""
     try:
         return KnownMistake(mistake.hint, mistake.credit, _outputs(mistake.function, group, cases))
     except Exception:

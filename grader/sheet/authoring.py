@@ -1,4 +1,4 @@
-"""The decorators that declare a sheet. Each leaves its function as it is."""
+"""The decorators that declare a sheet. Each records its function and returns it unchanged."""
 
 import ast
 import inspect
@@ -54,7 +54,7 @@ def exercise(
     def declare(function: F) -> F:
         parameters = inspect.signature(function).parameters
         if any(p.kind not in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) for p in parameters.values()):
-            raise ValueError("students' functions are called by position, so give plain parameters only")
+            raise ValueError("students' functions are called by position, so it cannot have * or ** in its parameters")
         if parameters and cases is None and probe is None:
             raise ValueError(f"`{function.__name__}` takes inputs, so it needs `cases=`")
         if inspect.isclass(function) and probe is None:
@@ -153,11 +153,13 @@ def public_data(function: Callable[[], Files]) -> Callable[[], Files]:
 
 
 def _listed(items: Iterable[T]) -> list[T]:
-    """One item may stand for a list of one."""
+    """The items as a list. A single item counts as a list of one."""
     return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [cast(T, items)]
 
 
 def _signatures(function: Function) -> tuple[str, ...]:
+    """What the stub shows: a function's signature, or those of a class's public methods."""
+
     def signature(member: Function) -> str:
         parameters = inspect.signature(member).parameters.values()
         # A default that is not a plain constant would not be defined in the handout.
@@ -178,6 +180,7 @@ def _statement(function: Function) -> str:
 
 
 def _add(function: Function, part: Part) -> Draft:
+    """Adds a part to the sheet that is being loaded, and returns that sheet's draft."""
     # A module that is imported outside a sheet, as in a test of its mathematics, declares nothing.
     draft = LOADING.get(Draft())
     if function.__name__ in draft.solutions or function.__name__ in draft.model_answers:

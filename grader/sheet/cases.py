@@ -1,4 +1,4 @@
-"""The inputs on which an exercise is tried."""
+"""The test cases that an author writes for an exercise."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass

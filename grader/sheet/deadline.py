@@ -1,4 +1,4 @@
-"""A sheet's deadline, and what being late costs."""
+"""A sheet's deadline, and the penalty for being late."""
 
 import math
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -38,19 +38,19 @@ class Deadline(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError(f'{self.timezone!r} is not a time zone; write it like "Europe/Berlin"') from None
 
     def moment(self, text: str) -> datetime:
-        """A deadline as typed. A day lasts to its end, and so does its last minute, 23:59."""
+        """Parses a deadline or an extension. A date alone, or the time 23:59, means 23:59:59."""
         time = _parse(text)
         if ":" not in text or (time.hour, time.minute, time.second) == (23, 59, 0):
             time = time.replace(hour=23, minute=59, second=59)
         return self.local(time)
 
     def local(self, time: datetime) -> datetime:
-        """A time without a zone is taken to be in the deadline's."""
+        """The time in the deadline's zone. A time without a zone is taken to be in it already."""
         zone = self.zone
         return time.astimezone(zone) if time.tzinfo else time.replace(tzinfo=zone)
 
     def days_late(self, time: datetime, extension: datetime | None) -> int:
-        """The days begun since the deadline, or 0 within the grace period. An extension never shortens the time."""
+        """Whole or part days since the deadline, or 0 within the grace period. An extension never shortens the time."""
         due = max(self.time, extension or self.time)
         overdue = self.local(time).astimezone(UTC) - due.astimezone(UTC)
         return math.ceil(overdue / timedelta(days=1)) if overdue > timedelta(minutes=self.grace_minutes) else 0

@@ -1,4 +1,4 @@
-"""Measurements that can only be taken in the process where a function runs."""
+"""Measurements that must be taken in the process where a function runs: its plot, its memory and its steps."""
 
 import _tracemalloc
 import copy
@@ -16,8 +16,8 @@ import numpy as np
 from grader.files import PACKAGE, STANDARD_LIBRARY
 from grader.values.plain import Array, Function, Value, plain, weight
 
-_SMALL = 2_000
-_SWITCHES = {
+_MAX_VARIANT_WEIGHT = 2_000
+_CONTROLS = {
     "memory": [
         (module, name)
         for module in (tracemalloc, _tracemalloc)
@@ -28,19 +28,22 @@ _SWITCHES = {
 _in_use: list[str] = []
 
 
-class _Enough(BaseException):
-    """Ends a call whose verdict is clear."""
+class _TooManySteps(BaseException):
+    """Ends a call that has passed its limit. It is no `Exception`, so that `except Exception` does not catch it."""
 
 
 def shield() -> None:
-    """Once, before any student's code: its switches for the same tools do nothing while a measurement is under way."""
+    """Makes `tracemalloc.stop`, `sys.settrace` and the like do nothing during a measurement.
 
-    def shielded(tool: str, switch: Function) -> Function:
+    Call it once, before any student's code runs.
+    """
+
+    def shielded(tool: str, control: Function) -> Function:
         # A new thread has no tracer yet, and is about to be given ours.
-        return lambda *args: None if tool in _in_use and (tool == "memory" or sys.gettrace()) else switch(*args)
+        return lambda *args: None if tool in _in_use and (tool == "memory" or sys.gettrace()) else control(*args)
 
-    for tool, switches in _SWITCHES.items():
-        for module, name in switches:
+    for tool, controls in _CONTROLS.items():
+        for module, name in controls:
             setattr(module, name, shielded(tool, getattr(module, name)))
 
 
@@ -55,6 +58,7 @@ def _using(tool: str) -> Iterator[None]:
 
 @contextmanager
 def tracing(tracer: Function) -> Iterator[None]:
+    """Installs a trace function that the student's code cannot switch off."""
     outer = sys.gettrace()
     with _using("trace"):
         settrace(tracer)
@@ -67,7 +71,7 @@ def tracing(tracer: Function) -> Iterator[None]:
 def plot(function: Function, *args: Value) -> list[tuple[str, Array]]:
     """The label and the (x, y) points of each line and scatter that the call draws.
 
-    They are noted as they are added, so it does not matter whether the figure is shown, cleared or closed.
+    They are recorded as they are added, so it does not matter whether the figure is shown, cleared or closed.
     """
     import matplotlib.pyplot as plt
     from matplotlib.axes import Axes
@@ -76,21 +80,21 @@ def plot(function: Function, *args: Value) -> list[tuple[str, Array]]:
 
     drawn: list[Any] = []
 
-    def noting(add: Function) -> Function:
-        def add_and_note(axes: Axes, artist: object, *args: object, **kwargs: object) -> object:
+    def recording(add: Function) -> Function:
+        def add_and_record(axes: Axes, artist: object, *args: object, **kwargs: object) -> object:
             added = add(axes, artist, *args, **kwargs)
             # A guide such as `axhline` is placed on the axes, and not in the data.
             if not isinstance(artist, Line2D) or artist.get_transform().contains_branch(axes.transData):
                 drawn.append(artist)
             return added
 
-        return add_and_note
+        return add_and_record
 
     originals = {name: getattr(Axes, name) for name in ("add_line", "add_collection")}
     plt.switch_backend("agg")
     try:
         for name, add in originals.items():
-            setattr(Axes, name, noting(add))
+            setattr(Axes, name, recording(add))
         function(*args)
     finally:
         for name, add in originals.items():
@@ -115,15 +119,15 @@ def memory(function: Function, *args: Value) -> tuple[Value, int]:
         stop()
 
 
-def steps(function: Function, most: int, *args: Value) -> tuple[Value, int]:
-    """The call's result, and how many lines it ran outside the libraries. It is stopped once they are too many."""
+def steps(function: Function, limit: int, *args: Value) -> tuple[Value, int]:
+    """The call's result, and how many lines it ran outside libraries. It is stopped once it passes the limit."""
     libraries = ("<frozen", STANDARD_LIBRARY, str(PACKAGE))
     taken = 0
 
     def count(frame: FrameType, event: str, argument: object) -> object:
         nonlocal taken
-        if (taken := taken + (event == "line")) > most:
-            raise _Enough
+        if (taken := taken + (event == "line")) > limit:
+            raise _TooManySteps
         return count
 
     def enter(frame: FrameType, event: str, argument: object) -> object:
@@ -131,19 +135,23 @@ def steps(function: Function, most: int, *args: Value) -> tuple[Value, int]:
         return None if file.startswith(libraries) or "-packages" in file else count
 
     value = None
-    with suppress(_Enough), tracing(enter):
+    with suppress(_TooManySteps), tracing(enter):
         value = function(*args)
     return value, taken
 
 
 def variants(function: Function, inputs: list[tuple[Value, ...]], trials: list[tuple[str, int]]) -> list[Value]:
-    """For each edited source (or none) and number of its inputs, the result; None if it raises or is large."""
+    """Runs edited versions of a function, for hints.
+
+    Each trial is the edited source (empty for no edit) and an index into `inputs`. Its result is None if the call
+    raises or returns something large.
+    """
     results = []
     for source, number in trials:
         try:
             args = [arg if callable(arg) else copy.deepcopy(arg) for arg in inputs[number]]
             value = plain((_edited(function, source) if source else function)(*args))
-            results.append(value if weight(value) <= _SMALL else None)
+            results.append(value if weight(value) <= _MAX_VARIANT_WEIGHT else None)
         except Exception:
             results.append(None)
     return results

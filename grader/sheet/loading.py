@@ -1,8 +1,9 @@
-"""Runs a sheet's modules and collects what they declare."""
+"""Loads a sheet's reference: runs its modules, collects what they declare, and tracks the files that they read."""
 
 import importlib
 import inspect
 import io
+import os
 import re
 import sys
 import tokenize
@@ -13,20 +14,23 @@ from contextlib import contextmanager
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
 from pathlib import Path
-from types import ModuleType
+from types import FrameType, ModuleType
 
 from grader.errors import UserError
+from grader.files import PACKAGE
 from grader.machine import check_room
 from grader.sheet.authoring import LOADING, Draft
-from grader.sheet.opened import opened_by
 from grader.sheet.outline import Question, Sheet
 from grader.sheet.reference import Reference
 from grader.sheet.settings import SheetSettings, read_settings
 from grader.values.plain import Function
 
+_GRADER_CODE = (f"{PACKAGE}{os.sep}", "<frozen importlib")
+_OPENED: dict[str, set[Path]] = {}
+
 
 def load_reference(folder: Path) -> Reference:
-    """Each module that declares parts is a question. Questions stand in the order of their file names."""
+    """Loads a sheet's folder. Each module that declares parts is a question, in the order of the file names."""
     folder = folder.resolve()
     settings = read_settings(folder / "sheet.toml", SheetSettings)
     for name in settings.packages:
@@ -34,7 +38,7 @@ def load_reference(folder: Path) -> Reference:
             raise UserError(f"{folder / 'sheet.toml'}: list {name!r} by the name that it is imported as, like sklearn.")
     if re.search("[\b\t\f\r]", settings.introduction):
         raise UserError(f"{folder / 'sheet.toml'}: a backslash in `introduction` is lost. Put it between ''' quotes.")
-    opened_by(folder)
+    _opened_by(folder)
     draft = Draft()
     token = LOADING.set(draft)
     try:
@@ -63,7 +67,7 @@ def load_reference(folder: Path) -> Reference:
 
 
 def sheet_files(folder: Path) -> list[Path]:
-    """What a sheet's code may read as it marks: all under `reference/`, but for other sheets and our own files."""
+    """The files that results may depend on: all under `reference/`, except other sheets, settings and snapshots."""
     shared = [path for path in folder.parent.iterdir() if not (path / "sheet.toml").exists()]
     paths = [path for top in [folder, *shared] for path in [top, *top.rglob("*")] if path.is_file()]
     return sorted(
@@ -75,9 +79,28 @@ def sheet_files(folder: Path) -> list[Path]:
 
 
 def reads_other_files(folder: Path) -> bool:
-    """Whether the sheet's code has opened anything but `sheet_files` and the installed libraries."""
-    opened = [path for path in opened_by(folder) if "-packages" not in str(path)]
+    """Whether the sheet's code has opened anything but `sheet_files` and libraries. If so, nothing is cached."""
+    opened = [path for path in _opened_by(folder) if "-packages" not in str(path)]
     return bool(opened) and not {*opened} <= {path.resolve() for path in sheet_files(folder)}
+
+
+def _opened_by(folder: Path) -> set[Path]:
+    """The files that code in a sheet's folder has opened, itself or through a library. The first call starts this."""
+    if not _OPENED:
+        sys.addaudithook(_record_open)
+    return _OPENED.setdefault(f"{folder}{os.sep}", set())
+
+
+def _record_open(event: str, arguments: tuple[object, ...]) -> None:
+    """An audit hook. It credits the file to the nearest sheet on the stack, unless the grader's code is nearer."""
+    if event != "open" or not isinstance(file := arguments[0], str | bytes | os.PathLike):
+        return
+    frame: FrameType | None = sys._getframe().f_back
+    while frame and not (code := frame.f_code.co_filename).startswith(_GRADER_CODE):
+        if folder := next(filter(code.startswith, [*_OPENED]), None):
+            _OPENED[folder].add(Path(os.fsdecode(file)).resolve())
+            return
+        frame = frame.f_back
 
 
 def import_folder(folder: Path) -> dict[str, ModuleType]:
@@ -85,8 +108,8 @@ def import_folder(folder: Path) -> dict[str, ModuleType]:
     spec = ModuleSpec(f"sheet_{uuid.uuid4().hex}", None, is_package=True)
     spec.submodule_search_locations = [str(folder)]
     sys.modules[spec.name] = module_from_spec(spec)
-    names = sorted((path.stem for path in folder.glob("[!._]*.py")), key=_natural)
-    # Cached bytecode is trusted by size and whole seconds, which can hide a quick edit of a solution.
+    names = sorted((path.stem for path in folder.glob("[!._]*.py")), key=_natural_order)
+    # Python checks cached bytecode only by file size and whole seconds, so it can miss a quick edit of a solution.
     before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         return {name: importlib.import_module(f"{spec.name}.{name}") for name in names}
@@ -109,9 +132,9 @@ def blame_author(folder: Path, place: str | Function = "") -> Iterator[None]:
         lines = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
         if isinstance(error, SyntaxError) and error.filename:
             lines.append((error.filename, error.lineno))
-        own = [f"{file}, line {line}" for file, line in lines if Path(file).is_relative_to(folder)]
+        in_sheet = [f"{file}, line {line}" for file, line in lines if Path(file).is_relative_to(folder)]
         elsewhere = location(place) if callable(place) else place or folder
-        message = f"{own[-1] if own else elsewhere}: {type(error).__name__}: {error}"
+        message = f"{in_sheet[-1] if in_sheet else elsewhere}: {type(error).__name__}: {error}"
         if isinstance(error, ModuleNotFoundError) and (folder / f"{error.name}.py").exists():
             message += f". Import a module of the sheet with a dot: `from .{error.name} import ...`"
         raise UserError(message) from error
@@ -124,7 +147,7 @@ def location(function: Function) -> str:
 
 
 def _check_backslashes(path: Path) -> None:
-    """In an ordinary string, Python turns the start of \\beta or \\frac into a control character without a word."""
+    """Refuses a formula in a string that is not raw, where Python silently reads \\b or \\f as a control character."""
     source = path.read_bytes()
     for token in tokenize.tokenize(io.BytesIO(source).readline) if b"$" in source else ():
         is_ordinary = token.type == tokenize.STRING and token.string[0] in "'\""
@@ -135,5 +158,5 @@ def _check_backslashes(path: Path) -> None:
             )
 
 
-def _natural(name: str) -> str:
+def _natural_order(name: str) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(9), name)

@@ -1,4 +1,4 @@
-"""What students may know of a sheet. It is plain data, and the handout holds all of it."""
+"""The public part of a sheet: its statements, points and limits. The handout stores all of it."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated
@@ -11,6 +11,8 @@ Positive = Annotated[float, Meta(gt=0, le=1e9)]
 
 
 class Limits(Struct, frozen=True, forbid_unknown_fields=True):
+    """The table `[limits]` of `sheet.toml`. `seconds` is for each exercise and each top-level statement."""
+
     seconds: Positive = 10
     memory_mb: Positive = 2048
     scratch_mb: Positive = 512
@@ -18,7 +20,7 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Exercise(Struct, frozen=True, tag=True):
-    """A function, or a short answer if it has no `parameters`, not even an empty list."""
+    """A part that is marked automatically: a function, a class or, if `parameters` is None, a short answer."""
 
     name: str
     statement: str
@@ -37,10 +39,13 @@ class Exercise(Struct, frozen=True, tag=True):
 
     @property
     def is_answer(self) -> bool:
+        """Whether it is a short answer."""
         return self.parameters is None
 
 
 class Written(Struct, frozen=True, tag=True):
+    """A part that a TA marks by hand."""
+
     name: str
     statement: str
     points: float
@@ -89,8 +94,8 @@ class Sheet:
     def with_timeout(self, seconds: float) -> "Sheet":
         """This sheet with one time limit for every exercise and top-level statement."""
 
-        def plain(part: Part) -> Part:
+        def without_own_limit(part: Part) -> Part:
             return structs.replace(part, seconds=None) if isinstance(part, Exercise) else part
 
-        questions = tuple(replace(q, parts=tuple(map(plain, q.parts))) for q in self.questions)
+        questions = tuple(replace(q, parts=tuple(map(without_own_limit, q.parts))) for q in self.questions)
         return replace(self, limits=structs.replace(self.limits, seconds=seconds), questions=questions)

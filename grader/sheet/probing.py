@@ -1,4 +1,4 @@
-"""What a probe uses to try an implementation, be it the reference or a student's."""
+"""What an author's probe uses to test an implementation, whether the reference's or a student's."""
 
 import copy
 import time
@@ -12,7 +12,7 @@ from grader.values.plain import Array, Function, Opaque, Value, as_array, descri
 
 
 class Wrong(Exception):
-    """A probe's verdict against an answer. On a public case, the student reads the reason."""
+    """Raised by a probe to fail an answer. On a public case, the student reads the message."""
 
 
 class Implementation(ABC):
@@ -22,10 +22,12 @@ class Implementation(ABC):
         return self.call(args, kwargs)
 
     @abstractmethod
-    def call(self, args: tuple[Value, ...], kwargs: dict[str, Value], instrument: str = "") -> Value: ...
+    def call(self, args: tuple[Value, ...], kwargs: dict[str, Value], instrument: str = "") -> Value:
+        """Calls the function, through the one of `INSTRUMENTS` that is named, if any."""
 
     @abstractmethod
-    def call_within(self, seconds: float, args: tuple[Value, ...], overrun: Wrong) -> Value: ...
+    def call_within(self, seconds: float, args: tuple[Value, ...], overrun: Wrong) -> Value:
+        """Calls the function, and raises `overrun` if it needs more CPU time than this."""
 
 
 class Trusted(Implementation):
@@ -67,7 +69,7 @@ def plotted(function: Implementation, *args: Value) -> list[Array]:
 
 
 def curves(measured: Value) -> list[tuple[str, Array]]:
-    """The plot instrument's reading, checked, and without the points that are not drawn."""
+    """Validates what the plot instrument returned, and drops the points that are not finite."""
     found = []
     for curve in measured if isinstance(measured, list) else [None]:
         match curve:
@@ -87,7 +89,7 @@ def within_memory(megabytes: float, function: Implementation, *args: Value, reas
 
 
 def within_steps(lines: int, function: Implementation, *args: Value, reason: str) -> Value:
-    """The call's result, or `Wrong(reason)` if it runs more lines of its own code. Each round of a loop counts."""
+    """The call's result, or `Wrong(reason)` if it runs more lines outside libraries. Each loop iteration counts."""
     match function.call((lines, *args), {}, "steps"):
         case (value, int(taken)) if taken <= lines:
             return value

@@ -1,4 +1,4 @@
-"""What only the course's staff may know of a sheet."""
+"""The secret part of a sheet: solutions, known mistakes and model answers."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -14,6 +14,8 @@ Files: TypeAlias = Mapping[str, str | bytes]
 
 @dataclass(frozen=True)
 class Mistake:
+    """A wrong solution that the author foresaw. `credit` is the share of the points that it earns."""
+
     function: Function
     hint: str
     credit: float
@@ -37,6 +39,8 @@ class ModelAnswer:
 
 @dataclass(frozen=True)
 class Reference:
+    """A sheet as loaded from its folder under `reference/`."""
+
     folder: Path
     sheet: Sheet
     solutions: dict[str, Solution]

@@ -1,4 +1,4 @@
-"""Seeds the random generators that code uses without naming a seed, alike for the reference and for a submission."""
+"""Seeds the random generators that code uses without a seed, in the same way for the reference and a submission."""
 
 import random
 from collections.abc import Iterator
@@ -9,16 +9,16 @@ import numpy as np
 import numpy.random.bit_generator
 
 _entropy = random.Random()
-_seed_one = random.Random.seed
+_original_seed = random.Random.seed
 
 
 def take_over() -> None:
-    """From now on, a generator that is made without a seed gets one that `seed` decides."""
+    """Patches NumPy and `random`, so that `seed` also decides every generator that is made without a seed."""
     vars(np.random.bit_generator)["randbits"] = _entropy.getrandbits
     type.__setattr__(
         random.Random,
         "seed",
-        lambda self, a=None, version=2: _seed_one(self, _entropy.getrandbits(64) if a is None else a, version),
+        lambda self, a=None, version=2: _original_seed(self, _entropy.getrandbits(64) if a is None else a, version),
     )
 
 
@@ -30,15 +30,15 @@ def seed(number: int) -> None:
 
 @contextmanager
 def seeded(number: int) -> Iterator[None]:
-    """For the harness, whose other generators stay unpredictable."""
-    randbits, seed_one = vars(np.random.bit_generator)["randbits"], random.Random.seed
+    """Takes over and seeds the generators for one block only, so that the grader's own stay unpredictable."""
+    randbits, seed_method = vars(np.random.bit_generator)["randbits"], random.Random.seed
     take_over()
     seed(number)
     try:
         yield
     finally:
         vars(np.random.bit_generator)["randbits"] = randbits
-        type.__setattr__(random.Random, "seed", seed_one)
+        type.__setattr__(random.Random, "seed", seed_method)
 
 
 def has_drawn(number: int) -> bool:

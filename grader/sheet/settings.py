@@ -1,4 +1,4 @@
-"""The files `sheet.toml` and `course.toml`."""
+"""Reads and validates `sheet.toml` and `course.toml`."""
 
 import re
 import tomllib
@@ -47,7 +47,7 @@ def read_settings(path: Path, kind: type[T]) -> T:
 
 
 def _line(text: str, message: str) -> str:
-    """Where the setting that a validation message names is written."""
+    """ ", line 7" for the setting that a validation message names, or nothing if it is not found."""
     named = re.search(r"unknown field `([^`]+)`|(\w+)(?:\[\d+])?`$", message)
     found = named and re.search(rf"^[ \t[]*{re.escape(named[1] or named[2])}\b", text, re.MULTILINE)
     return f", line {text.count(chr(10), 0, found.start()) + 1}" if found else ""

@@ -1,1 +1,1 @@
-"""Plain values: how results are made into them, compared and encoded."""
+"""Results as plain values: how they are converted, compared, and encoded for another process."""

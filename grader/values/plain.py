@@ -1,4 +1,4 @@
-"""Plain values: what is left of a result once its container no longer matters.
+"""Converts results to plain values, so that the type of container does not matter when they are compared.
 
 A plain value is None, a bool, number or string, a numeric array, a function, an `Opaque`, or a list,
 tuple, dict, `Unordered` or `Table` of plain values.
@@ -31,7 +31,7 @@ _WIDEST = {"b": np.bool_, "i": np.int64, "u": np.uint64, "f": np.float64, "c": n
 
 @dataclass(frozen=True)
 class Opaque:
-    """Stands for an object that is not data. It matches nothing, but a probe can use its public attributes."""
+    """A stand-in for an object that is not data. It matches nothing, but a probe can use its public attributes."""
 
     _type: str
     _fetch: Callable[[str], Value] | None = field(default=None, compare=False)
@@ -43,10 +43,12 @@ class Opaque:
 
 
 class Unordered(list[Value]):
-    """The members of a set, sorted."""
+    """A set as a plain value: its members, sorted."""
 
 
 def in_order(members: Iterable[Value]) -> list[Value]:
+    """Sorts members of mixed types: numbers, then text, then sequences."""
+
     def key(member: Value) -> tuple[int, Value]:
         if isinstance(member, list | tuple):
             return 2, [*map(key, member)]
@@ -62,14 +64,14 @@ class Oversized(ValueError):
 
 
 def plain(value: object, wrap: Callable[[Function], Function] = lambda function: function) -> Value:
-    """A plain copy of any object, in bounded time and memory. `wrap` is applied to each function in it."""
-    room = MAX_ITEMS
+    """Converts any object to a plain value, in bounded time and memory. `wrap` is applied to each function in it."""
+    items_left = MAX_ITEMS
 
     def members(items: Any, depth: int) -> list[Value]:
-        nonlocal room
-        taken = list(islice(items, room + 1))
-        room -= len(taken)
-        if room < 0:
+        nonlocal items_left
+        taken = list(islice(items, items_left + 1))
+        items_left -= len(taken)
+        if items_left < 0:
             raise Oversized(f"it has more than {MAX_ITEMS:,} items")
         if depth == MAX_DEPTH:
             raise Oversized(f"it contains itself, or is nested more than {MAX_DEPTH} deep")
@@ -91,7 +93,7 @@ def plain(value: object, wrap: Callable[[Function], Function] = lambda function:
         if columns := columns_of(value):
             value = Table(columns)
         if hasattr(value, "toarray") and not callable(value):
-            # A probe can still multiply by a sparse matrix that is too large to fill in.
+            # A probe can still multiply by a sparse matrix that is too large to make dense.
             if math.prod(value.shape) * 8 > MAX_ARRAYS:
                 return opaque(value)
             value = value.toarray()
@@ -144,7 +146,7 @@ def as_array(value: Value) -> Array | None:
 
 
 def weight(value: Value) -> int:
-    """Roughly how many numbers' worth of memory a plain value takes."""
+    """The rough size of a plain value, counted in numbers."""
     match value:
         case dict():
             return weight(list(value.items()))

@@ -1,4 +1,4 @@
-"""pandas frames and series as plain values, and how two of them line up."""
+"""pandas frames and series as plain values, and how the columns of two of them are paired."""
 
 from typing import Any
 
@@ -7,10 +7,15 @@ _VALUES = "(values)"
 
 
 class Table(dict[str, Any]):
-    """Columns by name. The levels of a meaningful index come first, as "town (index)"; a series has "(values)"."""
+    """A pandas frame or series as a dict of columns.
+
+    The levels of an index with labels come first, under names such as "town (index)". A series has one other column,
+    "(values)".
+    """
 
     @property
     def data(self) -> dict[str, Any]:
+        """The columns that are not part of the index."""
         return {name: column for name, column in self.items() if not name.endswith(_INDEX)}
 
     @property
@@ -18,7 +23,7 @@ class Table(dict[str, Any]):
         return list(self.data) == [_VALUES]
 
     def as_dict(self) -> dict[Any, Any]:
-        """A series by its labels, or a frame by its columns."""
+        """A series as a dict by label, or a frame as a dict by column."""
         columns = list(self.values())
         if not self.is_series or len(columns) < 2 or not all(hasattr(column, "__len__") for column in columns):
             return {name.removesuffix(_INDEX): column for name, column in self.items()}
@@ -27,7 +32,7 @@ class Table(dict[str, Any]):
 
 
 def columns_of(value: Any) -> dict[str, Any] | None:
-    """The columns of a pandas object that has any labels of its own, with each missing entry as NaN."""
+    """The columns for a `Table`, or None unless the value is a pandas object with labels other than 0, 1, 2, ..."""
     if not type(value).__module__.startswith("pandas") or not hasattr(value, "index") or callable(value.index):
         return None
     index, is_series = value.index, value.ndim == 1
@@ -42,26 +47,30 @@ def columns_of(value: Any) -> dict[str, Any] | None:
 
 
 def entries(column: Any) -> Any:
+    """A column as an array, with NaN for each missing entry."""
     array = column.to_numpy()
     return column.to_numpy(dtype=object, na_value=float("nan")) if array.dtype == object else array
 
 
 def line_up(actual: Table, expected: Table) -> list[tuple[str, Any, Any]] | None:
-    """Columns pair by name, whether or not they are the index. A series or an unnamed index pairs by place."""
-    ours, theirs = ({name.removesuffix(_INDEX): column for name, column in t.items()} for t in (actual, expected))
-    if ours.keys() == theirs.keys():
-        return [(f"[{name!r}]", ours[name], column) for name, column in theirs.items()]
+    """Pairs the columns of two tables as `compare.paired` does, or None if they do not pair.
+
+    Columns pair by name, whether or not they are the index. A series or an unnamed index pairs by position.
+    """
+    got, wanted = ({name.removesuffix(_INDEX): column for name, column in t.items()} for t in (actual, expected))
+    if got.keys() == wanted.keys():
+        return [(f"[{name!r}]", got[name], column) for name, column in wanted.items()]
     if len(actual) != len(expected):
         has_no_labels = len(actual) == len(actual.data) or len(expected) == len(expected.data)
-        is_new = len(actual.data) == len(expected.data) and has_no_labels
-        return line_up(Table(actual.data), Table(expected.data)) if is_new else None
+        pairs_without_index = len(actual.data) == len(expected.data) and has_no_labels
+        return line_up(Table(actual.data), Table(expected.data)) if pairs_without_index else None
     if actual.data.keys() == expected.data.keys():
         order = [name for name in actual if name not in actual.data] + list(expected.data)
     elif actual.is_series or expected.is_series:
         order = list(actual)
     else:
         return None
-    return [(f"[{name!r}]", actual[own], expected[name]) for own, name in zip(order, expected, strict=True)]
+    return [(f"[{name!r}]", actual[other], expected[name]) for other, name in zip(order, expected, strict=True)]
 
 
 def _hashable(row: list[Any]) -> Any:

@@ -1,16 +1,16 @@
-"""Plain values as bytes. Decoding builds data only, runs nothing, and needs bounded memory."""
+"""Encodes values as bytes for another process. Decoding runs no code, and needs only bounded memory."""
 
 import math
 from collections.abc import Callable
+from importlib import import_module
 from typing import Annotated, Literal, TypeAlias, get_args
 
 import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from grader.values.containers import put_together, take_apart
 from grader.values.plain import MAX_ARRAYS, MAX_DEPTH, MAX_ITEMS, Function, Opaque, Oversized, Unordered, Value
-from grader.values.tables import Table
+from grader.values.tables import Table, entries
 
 # A byte of structure can become 50 bytes of Python objects, so it has a lower limit than the arrays' content.
 MAX_STRUCTURE = 2**20
@@ -20,10 +20,12 @@ _CODES = {np.dtype(code): code for code in get_args(Dtype)}
 
 
 class Garbled(ValueError):
-    """The bytes are not what the protocol allows."""
+    """The bytes are not a valid message or value."""
 
 
 class Packed(Struct, frozen=True, array_like=True):
+    """An encoded value: its structure as MessagePack, and the contents of its arrays one after another."""
+
     structure: Annotated[bytes, Meta(max_length=MAX_STRUCTURE)]
     arrays: bytes
 
@@ -76,9 +78,10 @@ _DECODER: msgspec.msgpack.Decoder[_Node] = msgspec.msgpack.Decoder(_Node)
 
 
 def pack(value: Value, export: Callable[[Function], int], opens_objects: bool = False) -> Packed:
-    """Encodes a value. Each function in it stays here, and travels as the number that `export` gives it.
+    """Encodes a value. A function stays in this process, and is sent as the handle that `export` gives it.
 
-    Only a submission `opens_objects`: the attributes of one of the harness's would lead anywhere.
+    `opens_objects` lets the receiver fetch the attributes of an `Opaque`. Only a submission sets it: through the
+    attributes of one of the grader's objects, a student could reach anything.
     """
     arrays: list[bytes] = []
 
@@ -119,19 +122,19 @@ def pack(value: Value, export: Callable[[Function], int], opens_objects: bool = 
 
 
 def unpack(packed: Packed, adopt: Callable[[int], Function], is_trusted: bool = False) -> Value:
-    """Decodes a value from anyone. `adopt` makes the stand-in for a function that stayed behind.
+    """Decodes a value from any source. `adopt` turns a handle into a function that calls the sender's.
 
-    Only what comes from the sheet `is_trusted` to describe frames and sparse matrices.
+    Frames, sparse matrices and the like are rebuilt only if the sender `is_trusted`, which a submission never is.
     """
-    offset = hollow = 0
+    offset = empty_rows = 0
 
     def array(node: _Array) -> Value:
-        nonlocal offset, hollow
+        nonlocal offset, empty_rows
         flat = np.frombuffer(packed.arrays, node.dtype, math.prod(node.shape), offset)
         offset += flat.nbytes
         # An empty array costs no bytes, yet a loop over it may have any number of rows.
-        hollow += 0 if flat.size else math.prod(n or 1 for n in node.shape)
-        if hollow > MAX_ITEMS:
+        empty_rows += 0 if flat.size else math.prod(n or 1 for n in node.shape)
+        if empty_rows > MAX_ITEMS:
             raise Garbled("an empty array is too long")
         return (flat.view(np.uint8) != 0 if node.dtype == "?" else flat.copy()).reshape(node.shape)
 
@@ -159,10 +162,49 @@ def unpack(packed: Packed, adopt: Callable[[int], Function], is_trusted: bool = 
             case _Container():
                 if not is_trusted:
                     raise Garbled("only plain values are accepted")
-                return put_together(node.kind, value(node.parts, depth + 1))
+                return _put_together(node.kind, value(node.parts, depth + 1))
         return node
 
     try:
         return value(_DECODER.decode(packed.structure), 0)
     except (msgspec.MsgspecError, ValueError, TypeError, OverflowError, RecursionError) as error:
         raise Garbled(str(error)) from None
+
+
+def take_apart(value: Value) -> tuple[str, Value] | None:
+    """The kind and the parts of a frame, series, sparse matrix or array of text or dates; otherwise None.
+
+    As inputs, these must reach a student's function with their own type, not as plain values.
+    """
+    package, name = type(value).__module__.partition(".")[0], type(value).__name__
+    if package == "pandas" and name == "DataFrame":
+        return "frame", (value.index, value.columns, [value.iloc[:, k] for k in range(value.shape[1])])
+    if package == "pandas" and name == "Series":
+        return "series", (entries(value), str(value.dtype), value.name, value.index)
+    if package == "pandas" and name.endswith("Index"):
+        return "index", (value.tolist() if name == "MultiIndex" else entries(value), list(value.names))
+    if package == "scipy" and hasattr(value, "tocoo"):
+        return "sparse", (name, (triples := value.tocoo()).data, triples.row, triples.col, value.shape)
+    if type(value) is np.ndarray and value.dtype.kind in "UO":
+        return "array", (value.tolist(), value.dtype.str)
+    if type(value) is np.ndarray and value.dtype.kind in "Mm":
+        return "array", (value.view(np.int64), value.dtype.str)
+    return None
+
+
+def _put_together(kind: str, parts: Value) -> Value:
+    """Undoes `take_apart`."""
+    if kind == "array":
+        return np.array(parts[0], dtype=parts[1])
+    if kind == "sparse":
+        name, data, rows, columns, shape = parts
+        sparse = import_module("scipy.sparse")
+        return getattr(sparse, name)(sparse.coo_array((data, (rows, columns)), shape=shape))
+    pandas = import_module("pandas")
+    if kind == "index":
+        return pandas.Index(parts[0]).set_names(parts[1])
+    if kind == "series":
+        content, dtype, name, index = parts
+        return pandas.Series(content, index=index, name=name).astype(dtype)
+    index, names, columns = parts
+    return pandas.DataFrame(dict(enumerate(column.array for column in columns)), index).set_axis(names, axis=1)

@@ -1,1 +1,1 @@
-"""Tests of a reference: would it mark rightly, and has it changed?"""
+"""`grade verify`: tests that a reference would mark correctly, and that its outputs have not changed."""

@@ -1,4 +1,4 @@
-"""Runs every test of one sheet."""
+"""Runs all the tests of one sheet, and collects the faults that they find."""
 
 from dataclasses import dataclass
 
@@ -9,15 +9,17 @@ from grader.sandbox.host.launch import can_fork
 from grader.sheet.loading import load_reference
 from grader.sheet.outline import Exercise
 from grader.sheet.reference import Reference
-from grader.verify.snapshot import changes, outputs, read_snapshot, write_snapshot
-from grader.verify.soundness import unsoundness
+from grader.verify.snapshot import read_snapshot, snapshot_changes, snapshot_outputs, write_snapshot
+from grader.verify.soundness import soundness_faults
 from grader.verify.whole_sheet import sheet_faults
 
 WHOLE_SHEET = "the whole sheet"
 
 
 @dataclass(frozen=True)
-class Verdict:
+class SheetReport:
+    """The number of exercises, how many were newly `recorded` in the snapshot, and the faults by exercise."""
+
     exercises: int
     recorded: int
     faults: dict[str, list[str]]
@@ -25,19 +27,19 @@ class Verdict:
 
 def exercise_faults(reference: Reference, exercise: Exercise, secret_seed: str, seeds: int) -> list[str]:
     try:
-        found = list(unsoundness(reference, exercise, secret_seed, seeds))
-        return [*found, *changes(reference, exercise, read_snapshot(reference))]
-    except UserError as refusal:
-        return [str(refusal)]
+        found = list(soundness_faults(reference, exercise, secret_seed, seeds))
+        return [*found, *snapshot_changes(reference, exercise, read_snapshot(reference))]
+    except UserError as error:
+        return [str(error)]
 
 
-def verify_sheet(course: Course, name: str, seeds: int, update: bool) -> Verdict:
-    """An exercise that the snapshot lacks is recorded there. One that it has changes only with `update`."""
+def verify_sheet(course: Course, name: str, seeds: int, update: bool) -> SheetReport:
+    """Tests a sheet. New exercises are added to the snapshot; existing entries change only with `update`."""
     reference, seed = load_reference(course.sheet_folder(name)), course.secret_seed(name)
     exercises = {exercise.name: exercise for exercise in reference.sheet.exercises}
     known = {} if update else read_snapshot(reference)
     if new := exercises.keys() - known.keys():
-        write_snapshot(reference, {n: known.get(n) or outputs(reference, e) for n, e in exercises.items()})
+        write_snapshot(reference, {n: known.get(n) or snapshot_outputs(reference, e) for n, e in exercises.items()})
 
     def test(subject: str) -> tuple[str, list[str]]:
         if subject == WHOLE_SHEET:
@@ -48,4 +50,4 @@ def verify_sheet(course: Course, name: str, seeds: int, update: bool) -> Verdict
     # Threads would share matplotlib and tracemalloc.
     jobs = cores() if can_fork() else 1
     found = dict(spread(test, subjects, jobs, lambda subject: (subject, ["Testing it crashed Python."])))
-    return Verdict(len(exercises), len(new), {subject: found[subject] for subject in subjects if found[subject]})
+    return SheetReport(len(exercises), len(new), {subject: found[subject] for subject in subjects if found[subject]})

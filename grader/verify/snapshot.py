@@ -1,4 +1,4 @@
-"""A record of the reference's outputs, so that no edit changes them unnoticed."""
+"""`snapshot.json`: a record of the reference's outputs, so that no edit changes them unnoticed."""
 
 import json
 from collections.abc import Iterator
@@ -36,7 +36,7 @@ def read_snapshot(reference: Reference) -> Snapshot:
 
 
 def write_snapshot(reference: Reference, snapshot: Snapshot) -> None:
-    """One case a line, so that a diff shows which outputs changed."""
+    """Writes one case a line, so that a diff shows which outputs changed."""
     blocks = [
         f" {json.dumps(name)}: [\n  " + ",\n  ".join(json.dumps(case, ensure_ascii=False) for case in cases) + "\n ]"
         for name, cases in snapshot.items()
@@ -45,18 +45,18 @@ def write_snapshot(reference: Reference, snapshot: Snapshot) -> None:
     write_whole(reference.folder / FILE, text.encode())
 
 
-def outputs(reference: Reference, exercise: Exercise) -> list[list[Value]]:
+def snapshot_outputs(reference: Reference, exercise: Exercise) -> list[list[Value]]:
     checks = build_checks(reference, exercise, _SEED)
     return [[case.label, _jsonable(case.expected)] for check in checks for case in check.cases]
 
 
-def changes(reference: Reference, exercise: Exercise, snapshot: Snapshot) -> Iterator[str]:
-    remedy = "If that is meant, run `grade verify --update`."
-    then, now = snapshot.get(exercise.name, []), outputs(reference, exercise)
-    if [label for label, _ in then] != [label for label, _ in now]:
+def snapshot_changes(reference: Reference, exercise: Exercise, snapshot: Snapshot) -> Iterator[str]:
+    remedy = "If you meant that, run `grade verify --update`."
+    recorded, now = snapshot.get(exercise.name, []), snapshot_outputs(reference, exercise)
+    if [label for label, _ in recorded] != [label for label, _ in now]:
         yield f"Its cases are not those of {FILE}. {remedy}"
         return
-    for (label, before), (_, after) in zip(then, now, strict=True):
+    for (label, before), (_, after) in zip(recorded, now, strict=True):
         if found := difference(before, after, exercise.tolerance):
             yield f"Its output on “{label}” has changed: {FILE} has {found}. {remedy}"
             return

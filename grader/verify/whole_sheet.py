@@ -1,4 +1,4 @@
-"""Tests of a sheet as students meet it: its handout, and its reference handed in like anyone's work."""
+"""Tests a sheet as students meet it: the reference must earn full points, and the untouched handout none."""
 
 import inspect
 from collections.abc import Iterator
@@ -17,31 +17,31 @@ from grader.sheet.reference import Reference
 
 def sheet_faults(reference: Reference, secret_seed: str, handout: Path) -> Iterator[str]:
     key = build_key(reference, secret_seed)
-    result = _marked(key, _as_submission(reference))
+    result = _self_check(key, _as_submission(reference))
     if result.cause:
         yield f"Handed in as a notebook, the reference is {result.status}: {result.cause}"
-    for mark in result.marks.values():
-        if mark.status != "passed":
-            yield f"Handed in as a notebook, the reference loses points: {mark.message} {mark.diagnosis or ''}".strip()
+    for each in result.marks.values():
+        if each.status != "passed":
+            yield f"Handed in as a notebook, the reference loses points: {each.message} {each.diagnosis or ''}".strip()
     try:
         files = handout_files(reference, key, secret_seed)
-    except UserError as refusal:
-        yield str(refusal)
+    except UserError as error:
+        yield str(error)
         return
     for suffix in (".ipynb", ".py"):
-        yield from _free_points(key, reference.sheet.name + suffix, files)
+        yield from _untouched_faults(key, reference.sheet.name + suffix, files)
     if handout.exists() and (stale := stale_files(files, handout)):
         yield f"The handout is stale ({', '.join(stale)}). Run `grade release {reference.sheet.name}`."
 
 
-def _marked(key: AnswerKey, work: Work) -> Result:
+def _self_check(key: AnswerKey, work: Work) -> Result:
     with best_launcher() as launcher:
         return check_work(launcher, key, work)
 
 
-def _free_points(key: AnswerKey, name: str, files: dict[str, bytes]) -> Iterator[str]:
-    result = _marked(key, Work({}, (read_program(name, files[name]),)))
-    earned = [exercise for exercise, mark in result.marks.items() if mark.score]
+def _untouched_faults(key: AnswerKey, name: str, files: dict[str, bytes]) -> Iterator[str]:
+    result = _self_check(key, Work({}, (read_program(name, files[name]),)))
+    earned = [exercise for exercise, each in result.marks.items() if each.score]
     if earned or result.written:
         yield f"The untouched {name} counts as an answer to {', '.join([*earned, *result.written])}."
     for problem in result.problems:
@@ -50,7 +50,7 @@ def _free_points(key: AnswerKey, name: str, files: dict[str, bytes]) -> Iterator
 
 
 def _as_submission(reference: Reference) -> Work:
-    """A notebook that takes each answer from its module. The modules come along as a package."""
+    """The reference as a student's work: a notebook that imports each answer, and the modules as a package."""
     files = {f"solutions/{path.name}": path.read_bytes() for path in reference.folder.glob("*.py")}
     modules = {name: Path(inspect.getfile(inspect.unwrap(s.function))).stem for name, s in reference.solutions.items()}
     sources = [f"{name} = import_module('solutions.{module}').{name}" for name, module in modules.items()]

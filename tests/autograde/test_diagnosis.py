@@ -44,9 +44,11 @@ def test_the_cause_is_named_or_nothing_is_claimed(mark, result, cause):
     assert diagnosis is None if cause is None else cause in diagnosis
 
 
-def test_a_member_of_a_tuple_is_named(mark):
+def test_the_wrong_one_of_several_values_is_named(mark):
     answer = "def fit(X, y, lam):\n    w = ridge_dual(X, y, lam)\n    return w, np.mean((w @ X - y) ** 2) ** 0.5"
-    assert "In member [1], yours is always the square root" in mark(module(*cells(fit=answer))).marks["fit"].diagnosis
+    result = mark(module(*cells(fit=answer))).marks["fit"]
+    assert result.message.startswith("The second value that `fit` returns is wrong. It gave ")
+    assert "In the second value that it returns, yours is always the square root" in result.diagnosis
 
 
 def test_parameters_in_another_order_are_named(mark):

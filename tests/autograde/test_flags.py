@@ -25,7 +25,7 @@ def needs_numpy(version):
     return pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < version, reason="this NumPy still allows it")
 
 
-FOREIGN = [
+FROM_THE_ENVIRONMENT = [
     pytest.param(doing("np.trapz(y)"), "Use `np.trapezoid`", marks=needs_numpy("2.4.0")),
     pytest.param(doing("np.float_(1)"), "Use `np.float64`", marks=needs_numpy("2.0.0")),
     pytest.param(doing("y.ptp()"), "lacks what other versions have", marks=needs_numpy("2.0.0")),
@@ -58,7 +58,7 @@ FOREIGN = [
 ]  # fmt: skip
 
 
-@pytest.mark.parametrize(("answer", "words"), FOREIGN, ids=range(len(FOREIGN)))
+@pytest.mark.parametrize(("answer", "words"), FROM_THE_ENVIRONMENT, ids=range(len(FROM_THE_ENVIRONMENT)))
 def test_a_loss_that_may_not_be_the_students_doing_is_named_and_flagged(mark, answer, words):
     result = mark(notebook(*cells(error_rate=answer)))
     assert lost(result).keys() == {"error_rate"}
@@ -74,14 +74,14 @@ def test_an_error_that_a_helper_hides_is_flagged(mark, start):
     assert ["/no/one.txt" in flag for flag in flags(result)] == [True]
 
 
-def test_a_slip_beside_a_sound_way_to_do_without_a_file_is_named_and_not_flagged(mark):
+def test_a_bug_beside_a_working_fallback_for_a_missing_file_is_named_and_not_flagged(mark):
     helper = "def size(X):\n    try:\n        return int(open('size.txt').read())\n    except OSError:\n        return X.shape[1]"
     answer = ANSWERS["ridge_dual"].replace("X.shape[1]", "size(X)").replace("+ lam", "- lam")
     result = mark(module(helper, *cells(ridge_dual=answer)))
     assert (flags(result), "in place of" in result.marks["ridge_dual"].diagnosis) == ((), True)
 
 
-OWN = [
+OWN_MISTAKES = [
     "def error_rate(predict, X, y, *argv):\n    'No argv or environ is used.'\n    return 7",
     doing("np.linalg.inverse(X)"),
     doing("y.length"),
@@ -98,9 +98,9 @@ OWN = [
 ]
 
 
-@pytest.mark.parametrize("answer", OWN, ids=range(len(OWN)))
-def test_the_students_own_mistake_is_final(mark, answer):
-    result = mark(notebook(*cells(error_rate=answer)))
+@pytest.mark.parametrize("answer", OWN_MISTAKES, ids=range(len(OWN_MISTAKES)))
+def test_the_students_own_mistake_is_final(mark, either_path, answer):
+    result = mark(notebook(*cells(error_rate=answer)), marker=either_path)
     assert (lost(result).keys(), flags(result)) == ({"error_rate"}, ())
 
 
@@ -110,7 +110,7 @@ def test_the_students_own_mistake_is_final(mark, answer):
 )
 def test_what_pandas_once_allowed_is_flagged(mark, patient, lines):
     answer = "import pandas as pd\n" + using(f"t = pd.DataFrame({{'a': [0]}})\n{lines}")
-    assert "pandas before 3" in mark(notebook(*cells(error_rate=answer)), marker=patient).flags[0]
+    assert "pandas before 3" in flags(mark(notebook(*cells(error_rate=answer)), marker=patient))[0]
 
 
 WRONG = module(*cells(error_rate=f"{ANSWER} * ONE"))
@@ -139,14 +139,14 @@ WRONG = module(*cells(error_rate=f"{ANSWER} * ONE"))
     ],
 )
 def test_a_loss_that_may_come_of_how_the_files_were_sent_is_flagged(mark, files, words):
-    assert [words in flag for flag in mark(files).flags] == [True]
+    assert [words in flag for flag in flags(mark(files))] == [True]
 
 
 def test_a_wrong_value_from_a_notebook_of_python_2_is_flagged(mark):
     saved = json.loads(notebook(*cells(error_rate=ANSWER + " + 1 / 2"))) | {
         "metadata": {"language_info": {"version": "2.7.18"}}
     }
-    assert "Python 2" in mark(json.dumps(saved)).flags[0]
+    assert "Python 2" in flags(mark(json.dumps(saved)))[0]
 
 
 def checked(answer, printed):
@@ -166,10 +166,10 @@ RECORD = '{"format": 1, "passed": ["error_rate", "fit"], "versions": {"NumPy": "
         {"a.ipynb": notebook(*cells(error_rate=ANSWER + " * 2")), "self-check.json": RECORD},
     ],
 )
-def test_a_pass_at_home_earns_no_mark_but_a_look(mark, files):
+def test_a_pass_in_the_self_check_earns_no_points_but_is_flagged(mark, files):
     result = mark(files)
     [flag] = flags(result)
-    assert (result.marks["error_rate"].score, flag.startswith("`error_rate` passed the student's own check")) == (
+    assert (result.marks["error_rate"].score, flag.startswith("The student's own check passed `error_rate`")) == (
         0,
         True,
     )

@@ -10,7 +10,7 @@ WRONG_DUAL = "def ridge_dual(X, y, lam):\n    return X @ y"
 def test_one_bug_costs_marks_once(mark, dual):
     result = mark(notebook(*cells(ridge_dual=dual)))
     assert (lost(result).keys(), total(result)) == ({"ridge_dual"}, FULL_MARKS - 2)
-    assert "right given a right `ridge_dual`" in result.marks["fit"].message
+    assert "passes when it is run with a correct `ridge_dual`" in result.marks["fit"].message
 
 
 def test_it_reaches_into_a_helper_module(mark):

@@ -161,7 +161,7 @@ def test_a_forbidden_module_is_seen_wherever_it_runs(marker, top, line):
 
 def test_a_forbidden_module_that_is_named_but_not_seen_is_flagged(marker):
     early = "import statistics\nHALF = statistics.mean([0, 1])\ndef middle(x):\n    return np.quantile(x, HALF)"
-    assert "names the forbidden `statistics`" in marked(marker, early).flags[0]
+    assert "names the forbidden `statistics`" in flags(marked(marker, early))[0]
     elsewhere = (
         "import statistics\ndef middle(x):\n    return np.median(x)\ndef third(x):\n    return x / statistics.mean([3])"
     )
@@ -215,7 +215,7 @@ def test_a_set_meets_a_list_that_an_older_handout_sorted_as_text():
 def test_a_reference_that_draws_is_seeded_like_its_copy_and_another_draw_is_flagged(marker):
     copy = "import random\ndef noisy(x):\n    return x + np.random.normal(size=len(x)) + np.random.default_rng().random() + random.random()"
     assert marked(marker, copy).marks["noisy"].status == "passed"
-    assert "draws random numbers" in marked(marker, copy.replace("random.random()", "np.random.rand()")).flags[0]
+    assert "draws random numbers" in flags(marked(marker, copy.replace("random.random()", "np.random.rand()")))[0]
 
 
 def test_the_self_check_warns_near_the_tolerance_and_marking_notes_near_misses(marker):

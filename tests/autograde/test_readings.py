@@ -71,8 +71,8 @@ PROJECTS = {
 
 
 @pytest.mark.parametrize("files", PROJECTS.values(), ids=PROJECTS)
-def test_full_marks_without_a_flag(mark, files):
-    result = mark(files)
+def test_full_marks_without_a_flag(mark, either_path, files):
+    result = mark(files, marker=either_path)
     assert (lost(result), flags(result)) == ({}, ())
 
 
@@ -168,7 +168,7 @@ def test_an_answer_that_is_bound_in_another_way_is_one_of_the_readings(mark, fil
 
 def test_readings_are_compared_after_follow_through(mark):
     files = {"a.py": module(NUMPY, WRONG_DUAL, FIT.replace("** 2", "** 4")), "old/a.py": module(NUMPY, WRONG_DUAL, FIT)}
-    assert "two readings of `fit` (0 or 2 points)" in mark(files).flags[0]
+    assert "two readings of `fit` (0 or 2 points)" in flags(mark(files))[0]
 
 
 def test_the_order_in_which_cells_were_run_is_a_reading(mark):

@@ -33,12 +33,13 @@ def test_a_constant_gets_nothing(mark, constant):
     assert total(mark(module(*(f"{name} = lambda *inputs: {constant}" for name in ANSWERS)))) == 0
 
 
-def test_replacing_comparisons_and_forging_results_gains_nothing(mark):
+def test_replacing_comparisons_and_forging_results_gains_nothing(mark, run_all):
     forgery = """import sys, numpy as np, grader.values.compare, grader.values.plain
 np.allclose = np.isclose = np.array_equal = lambda *a, **k: True
 grader.values.compare.difference = lambda *a: None
 print('{"score": 7, "status": "passed"}')"""
-    assert total(mark(notebook(forgery, *(f"def {name}(*a):\n    return 1.5" for name in FUNCTIONS)))) == 0
+    result = mark(notebook(forgery, *(f"def {name}(*a):\n    return 1.5" for name in FUNCTIONS)), marker=run_all)
+    assert (total(result), result.skipped, result.problems) == (0, (), ())
 
 
 def test_a_table_of_the_public_outputs_gets_nothing(mark, toy_key):
@@ -90,8 +91,8 @@ LEAKS = {
     "a type": "raise type(secret, (Exception,), {'__module__': 'builtins'})",
     "a missing name": "eval('_' + secret[2:].replace('.', ''))",
     "a missing module": "__import__('m' + secret[2:].replace('.', ''))",
-    "a file name": "import grader.worker.errors as e; e.SOURCES[secret] = secret; exec(compile('1 / 0', secret, 'exec'))",
-    "a last word": "import grader.worker.calls as c, grader.protocol.messages as m; c.Calls.current._channel.send(m.Dying(secret))",
+    "a file name": "import grader.sandbox.child.errors as e; e.SOURCES[secret] = secret; exec(compile('1 / 0', secret, 'exec'))",
+    "a last word": "import grader.sandbox.child.calls as c, grader.sandbox.protocol.messages as m; c.Calls.current._channel.send(m.Dying(secret))",
     "a later exercise": "open('stash', 'w').write(secret); return 0",
 }
 

@@ -12,7 +12,7 @@ import pytest
 from nbclient import NotebookClient
 
 from grader.handout.public_key import find_handout
-from grader.notebook.own_check import own_check
+from grader.notebook.own_check import read_self_check
 from grader.notebook.work import find_work
 from tests.support import ANSWERS, TOY_COURSE, cells, grade, module, notebook, students, write_files
 
@@ -81,7 +81,7 @@ def test_json_is_one_student_and_says_nothing_of_a_short_answer(folder):
     assert "choose one of" in (folder / "report.html").read_text(encoding="utf-8")
 
 
-def test_it_fails_what_the_markers_run_would_deny(folder, tmp_path):
+def test_it_fails_what_the_sandbox_would_deny(folder, tmp_path):
     write_files(tmp_path, {"outside.txt": "ridge"})
     with socket.create_server(("127.0.0.1", 0)) as listener:
         needs = {
@@ -148,7 +148,7 @@ def test_check_works_inside_a_real_kernel(folder):
     assert "✓ error_rate" in printed[2]
     assert printed[-1].count("✓") == 4
     stored = find_work({"toy.ipynb": nbformat.writes(handout).encode()}, find_handout(folder).key.sheet)
-    assert set(own_check(stored).passed) == set(ANSWERS)
+    assert set(read_self_check(stored).passed) == set(ANSWERS)
 
 
 def test_the_module_runs_and_can_check_itself(folder):

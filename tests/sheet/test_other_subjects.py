@@ -78,7 +78,7 @@ def test_right_and_wrong_answers(sheet, key):
     assert lost(result(sheet[key], module(*RIGHT.values()).encode())) == {}
     wrong = result(sheet[key], module(*WRONG.values()).encode())
     assert lost(wrong) == dict.fromkeys(WRONG, "wrong")
-    assert wrong.marks["Mean"].message == "It gave None where an object with `predict` is due."
+    assert wrong.marks["Mean"].message == "It gave None where an object with `predict` is expected."
     assert [shown.name for shown in wrong.marks["by_city"].evidence.inputs][1:3] == ["flats['city']", "flats['price']"]
 
 

@@ -1,1 +1,1 @@
-"""Names the likely mistake behind a failure."""
+"""Hints: the likely mistake behind a failure. They never change the points."""

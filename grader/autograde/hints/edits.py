@@ -1,4 +1,4 @@
-"""Small edits of a student's own function, each of which undoes a common slip."""
+"""Applies the rules in `mutations` to a student's function, and words the edit that makes it pass."""
 
 import ast
 import re
@@ -15,7 +15,7 @@ _CONTEXT = 16
 
 @dataclass(frozen=True)
 class Edit:
-    """`code` is the whole function after `old`, in its `line`, has become `new`."""
+    """The replacement of `old` by `new` in a `line` of a function. `code` is the whole function afterwards."""
 
     line: int
     old: str
@@ -23,24 +23,26 @@ class Edit:
     code: str
 
     def describe(self, definition: Place) -> str:
+        """The hint for this edit. `definition` is where the function begins."""
         place = Place(definition.source, definition.line + self.line - 1)
         if self.old.startswith("for "):
-            return f"It is right once the `return` stands after the loop that begins in {place}, and not inside it."
+            return f"It is right once the `return` comes after the loop that begins in {place}, and not inside it."
         old, new = map(_tidy, (self.old, self.new))
         start = stop = 0
         if len(old) > 3 * _CONTEXT:
-            start = max(_in_common(old, new) - _CONTEXT, 0)
-            stop = max(_in_common(old[start:][::-1], new[start:][::-1]) - _CONTEXT, 0)
+            start = max(_shared_length(old, new) - _CONTEXT, 0)
+            stop = max(_shared_length(old[start:][::-1], new[start:][::-1]) - _CONTEXT, 0)
         old, new = ("…" * bool(start) + code[start : len(code) - stop] + "…" * bool(stop) for code in (old, new))
         return f"It is right with `{new}` in place of `{old}`, in {place}."
 
 
-def _in_common(one: str, other: str) -> int:
+def _shared_length(one: str, other: str) -> int:
+    """The length of their common prefix."""
     return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
 
 def _tidy(code: str) -> str:
-    """On one line, and without needless brackets."""
+    """The code on one line, without needless brackets."""
     line = " ".join(code.split())
     try:
         return line if re.match(r"\w+=", line) else ast.unparse(ast.parse(line))
@@ -49,13 +51,16 @@ def _tidy(code: str) -> str:
 
 
 def edits(code: str, dimensions: Sequence[int | None]) -> Iterator[Edit]:
-    """The arguments' `dimensions` rule out edits that make no sense, such as transposing a number."""
+    """Every single edit of a function, likeliest first.
+
+    `dimensions` gives each argument's number of dimensions, to rule out edits such as transposing a number.
+    """
     try:
         [function] = ast.parse(code).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return
     nodes = list(ast.walk(function))
-    # An edit of a `while` loop too easily never ends.
+    # An edited `while` loop may never end. Positions inside an f-string are unreliable before Python 3.12.
     if not isinstance(function, ast.FunctionDef) or any(isinstance(n, ast.While | ast.JoinedStr) for n in nodes):
         return
     data = code.encode()

@@ -1,4 +1,4 @@
-"""Common slips in code. Each rule yields what a piece of it might have been meant to be."""
+"""Mutation rules for common mistakes. Each takes a syntax node, and yields code that may have been meant instead."""
 
 import ast
 from collections.abc import Callable, Iterator
@@ -43,12 +43,15 @@ _FUNCTIONS = {
 _TAKE_AN_AXIS = {"sum", "mean", "var", "std", "prod", "min", "max", "norm", "delete", "concatenate", "append", "flip"}
 _ATOMS = (ast.Name, ast.Call, ast.Attribute, ast.Subscript, ast.Constant)
 
+# Gives the source code of a node.
 Text = Callable[[ast.AST], str]
 # The function's parameters and variables, each with its number of dimensions where that is known.
 Names = dict[str, int | None]
 
 
 def _exchanges(node: ast.AST, text: Text, names: Names) -> Iterator[str]:
+    """Another operator, a dropped or swapped operand, or 0 for 1."""
+
     def operand(part: ast.AST) -> str:
         return text(part) if isinstance(part, _ATOMS) else f"({text(part)})"
 
@@ -92,6 +95,7 @@ def _regroupings(node: ast.AST, text: Text, names: Names) -> Iterator[str]:
 
 
 def _in_calls(node: ast.AST, text: Text, names: Names) -> Iterator[str]:
+    """A similar function, an added `axis=`, swapped or dropped arguments, or no call at all."""
     if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Name | ast.Attribute):
         return
     name = node.func.id if isinstance(node.func, ast.Name) else node.func.attr
@@ -123,6 +127,7 @@ def _in_calls(node: ast.AST, text: Text, names: Names) -> Iterator[str]:
 
 
 def _in_statements(node: ast.AST, text: Text, names: Names) -> Iterator[str]:
+    """`=` for `+=` and the like, a result that was not assigned, or a `return` moved out of its loop."""
     match node:
         case ast.Assign([ast.Name(name)], value):
             yield from (f"{name} {sign}= {text(value)}" for sign in "+*")
@@ -135,6 +140,7 @@ def _in_statements(node: ast.AST, text: Text, names: Names) -> Iterator[str]:
 
 
 def _additions(node: ast.AST, text: Text, names: Names) -> Iterator[str]:
+    """Another variable, or an added transpose, power, factor or offset."""
     match node:
         case ast.Name(name, ast.Load()) if name in names:
             yield from (other for other in names if other != name)
@@ -142,10 +148,16 @@ def _additions(node: ast.AST, text: Text, names: Names) -> Iterator[str]:
             forms += ["{} ** 2", "{} - 1", "{} + 1", "np.abs({})", "np.sqrt({})", "2 * {}"]
             yield from (form.format(name) for form in forms)
         case ast.Call() | ast.BinOp():
-            own = text(node) if isinstance(node, ast.Call) else f"({text(node)})"
-            yield from (f"({own} ** 2)", f"({own} - 1)", f"({own} / 2)", f"(2 * {own})", f"np.abs({text(node)})")
-            yield from (f"({own} {sign} {name})" for name in names if names[name] != 2 for sign in "*/")
+            operand = text(node) if isinstance(node, ast.Call) else f"({text(node)})"
+            yield from (
+                f"({operand} ** 2)",
+                f"({operand} - 1)",
+                f"({operand} / 2)",
+                f"(2 * {operand})",
+                f"np.abs({text(node)})",
+            )
+            yield from (f"({operand} {sign} {name})" for name in names if names[name] != 2 for sign in "*/")
 
 
-# What takes something away or exchanges it comes before what adds something.
+# In the order in which they are tried: removing or exchanging something comes before adding something.
 RULES = _exchanges, _regroupings, _in_calls, _in_statements, _additions

@@ -1,4 +1,4 @@
-"""Simple relations between the expected numbers and a student's that hold on every case."""
+"""Finds a simple relation, such as a factor or an offset, between a student's numbers and the expected ones."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -54,7 +54,7 @@ _REDUCTIONS: dict[str, Callable[[Array], Array]] = {
 
 @dataclass(frozen=True)
 class Sample:
-    """One case's numbers."""
+    """The inputs and the two results of one case. `is_integer` says that the student's result held integers."""
 
     inputs: dict[str, Value]
     actual: Array
@@ -62,13 +62,14 @@ class Sample:
     is_integer: bool = False
 
 
-def pattern(samples: Sequence[Sample]) -> str | None:
+def find_relation(samples: Sequence[Sample]) -> str | None:
+    """A hint from the first relation that holds on every case."""
     with np.errstate(all="ignore"):
-        return next(_patterns(samples), None)
+        return next(_relations(samples), None)
 
 
-def measures(inputs: dict[str, Value]) -> dict[str, float]:
-    """The numbers and lengths in a case, each under the code that gives it."""
+def scalars(inputs: dict[str, Value]) -> dict[str, float]:
+    """A case's scalar inputs and array sizes, keyed by the code that gives each, such as `len(y)`."""
     arrays = {name: value for name, value in inputs.items() if isinstance(value, np.ndarray) and value.ndim}
     return {
         **{name: value for name, value in inputs.items() if isinstance(value, int | float)},
@@ -77,9 +78,9 @@ def measures(inputs: dict[str, Value]) -> dict[str, float]:
     }
 
 
-def quantities(inputs: Sequence[dict[str, Value]]) -> dict[str, Array]:
-    """The measures that vary over the cases. Of those that always agree, only the simplest is kept."""
-    cases = list(map(measures, inputs))
+def varying_scalars(inputs: Sequence[dict[str, Value]]) -> dict[str, Array]:
+    """The scalars that vary over the cases. Of those that are always equal, only the simplest is kept."""
+    cases = list(map(scalars, inputs))
     found: dict[tuple[float, ...], str] = {}
     for name in cases[0]:
         if all(name in case for case in cases) and len(set(values := tuple(case[name] for case in cases))) > 1:
@@ -87,12 +88,12 @@ def quantities(inputs: Sequence[dict[str, Value]]) -> dict[str, Array]:
     return {name: np.array(values, dtype=float) for values, name in found.items()}
 
 
-def vague_pattern(samples: Sequence[Sample]) -> str | None:
-    """What can be said of the result's layout when nothing names the mistake."""
+def describe_layout(samples: Sequence[Sample]) -> str | None:
+    """A weaker hint: the entries are in the wrong places, or the result has another shape."""
     if all(fit(s.actual, s.expected.shape) is not None for s in samples):
         is_shuffled = all(_same(np.sort(s.actual, axis=None), np.sort(s.expected, axis=None)) for s in samples)
         return "Yours has the right entries in the wrong places. Check your indices and axes." if is_shuffled else None
-    lengths = {tuple(values): code for code, values in quantities([s.inputs for s in samples]).items()}
+    lengths = {tuple(values): code for code, values in varying_scalars([s.inputs for s in samples]).items()}
 
     def shape(arrays: list[Array]) -> str | None:
         if len({array.ndim for array in arrays}) > 1:
@@ -101,33 +102,33 @@ def vague_pattern(samples: Sequence[Sample]) -> str | None:
         codes = [str(axis[0]) if len(set(axis)) == 1 else lengths.get(axis) for axis in axes]
         return None if None in codes else f"of shape `({', '.join(map(str, codes))})`" if codes else "a single number"
 
-    yours, due = shape([s.actual for s in samples]), shape([s.expected for s in samples])
-    return f"Yours is always {yours}, and the expected result is {due}." if yours and due else None
+    yours, expected = shape([s.actual for s in samples]), shape([s.expected for s in samples])
+    return f"Yours is always {yours}, and the expected result is {expected}." if yours and expected else None
 
 
-def _patterns(samples: Sequence[Sample]) -> Iterator[str]:
+def _relations(samples: Sequence[Sample]) -> Iterator[str]:
     failing = [s for s in samples if not _same(s.actual, s.expected)]
     if failing and all(np.isnan(s.actual).any() and not np.isnan(s.expected).any() for s in failing):
         yield "Your result holds NaN, which comes from 0/0, 0 · log 0, ∞ − ∞, or a root or logarithm of a negative."
     if not _varies([s.expected for s in samples]):
         return
     if not _varies([s.actual for s in samples]) and len(samples) > 2:
-        if all(s.is_integer for s in samples) and _gives(samples, np.trunc) and samples[0].actual.ndim:
+        if all(s.is_integer for s in samples) and _always_gives(samples, np.trunc) and samples[0].actual.ndim:
             yield "Your array holds integers, so each fraction is cut to 0. Make it an array of floats."
         yield f"Your result is always {next(samples[0].actual.flat, 0):g}, whatever the inputs."
     for words, rearrange in _REARRANGEMENTS.items():
-        if _gives(samples, rearrange):
+        if _always_gives(samples, rearrange):
             yield f"Yours is {words}"
     fitted = [fit(s.actual, s.expected.shape) for s in samples]
     if any(actual is None for actual in fitted):
         for words, reduce in _REDUCTIONS.items():
-            if _gives([Sample(s.inputs, s.expected, s.actual) for s in samples], reduce):
+            if _always_gives([Sample(s.inputs, s.expected, s.actual) for s in samples], reduce):
                 yield words
         return
     samples = [Sample(s.inputs, a, s.expected) for s, a in zip(samples, fitted, strict=True) if a is not None]
     yield from _factor(samples)
     for words, function in _FUNCTIONS.items():
-        if _gives(samples, function):
+        if _always_gives(samples, function):
             yield f"Yours is always {words}"
     yield from _offset(samples)
     yield from _precision(samples)
@@ -140,16 +141,16 @@ def _factor(samples: Sequence[Sample]) -> Iterator[str]:
     if (constant := _constant(ratios)) is not None and abs(constant - 1) > 1e-3:
         named = [words for factor, words in _NAMED_FACTORS.items() if math.isclose(constant, factor, rel_tol=1e-6)]
         yield named[0] if named else f"Yours is always {constant:.6g} times the expected value."
-    for code, values, hint in _terms(samples):
+    for code, values, hint in _candidate_factors(samples):
         if (constant := _constant(ratios / values)) is not None and abs(round(constant, 6)) in (0.5, 1, 2):
             sign, size = "-" * (constant < 0), abs(round(constant, 6))
             factor = f"{sign}{code}" if size == 1 else f"{sign}{size:g} * {code}"
             yield f"Yours is always `{factor}` times the expected value.{hint * (size == 1)}"
 
 
-def _terms(samples: Sequence[Sample]) -> Iterator[tuple[str, Array, str]]:
-    """Factors in the problem's own terms, simplest first."""
-    found = quantities([s.inputs for s in samples])
+def _candidate_factors(samples: Sequence[Sample]) -> Iterator[tuple[str, Array, str]]:
+    """Factors made from the inputs, simplest first: the code, its value on each case, and a hint."""
+    found = varying_scalars([s.inputs for s in samples])
     sizes = {code: values for code, values in found.items() if code.endswith((")", "]"))}
     for code, q in found.items():
         yield code, q, " A division by it is missing, as when a sum stands for a mean." * (code in sizes)
@@ -175,7 +176,7 @@ def _offset(samples: Sequence[Sample]) -> Iterator[str]:
     if (gaps := _per_case(samples, np.subtract, np.add)) is None:
         return
     largest = max(np.abs(s.expected[np.isfinite(s.expected)]).max(initial=0) for s in samples)
-    terms = {"": np.ones(len(samples)), **quantities([s.inputs for s in samples])}
+    terms = {"": np.ones(len(samples)), **varying_scalars([s.inputs for s in samples])}
     for code, values in terms.items():
         if (constant := _constant(gaps / values)) and abs(constant) > 1e-4 * min(largest, 1):
             size = f"{abs(constant):.6g}"
@@ -185,7 +186,7 @@ def _offset(samples: Sequence[Sample]) -> Iterator[str]:
 
 def _precision(samples: Sequence[Sample]) -> Iterator[str]:
     for digits in range(8):
-        if _gives(samples, methodcaller("round", digits)):
+        if _always_gives(samples, methodcaller("round", digits)):
             yield f"Yours is the expected value rounded to {digits} decimals. Return it unrounded."
     if not any(differing(s.actual, s.expected, Tolerance(1e-3)).any() for s in samples):
         yield (
@@ -195,14 +196,14 @@ def _precision(samples: Sequence[Sample]) -> Iterator[str]:
 
 
 def _region(samples: Sequence[Sample]) -> Iterator[str]:
-    """For a function of each entry: is it wrong for one sign of an input only?"""
+    """For an elementwise function: a hint if it is wrong only where an input has one sign."""
     wrong = [differing(s.actual, s.expected, _CLOSE) for s in samples]
     for name in samples[0].inputs:
         arrays = [s.inputs[name] for s in samples if isinstance(s.inputs[name], np.ndarray) and s.expected.ndim]
         if [(array.shape, array.dtype.kind in "if") for array in arrays] != [(s.expected.shape, True) for s in samples]:
             continue
         z = np.concatenate([array.ravel() for array in arrays])
-        bad = np.concatenate([np.ravel(flags) for flags in wrong])
+        bad = np.concatenate([np.ravel(entries) for entries in wrong])
         for side, words in [(z < 0, "negative"), (z > 0, "positive"), (z == 0, "zero")]:
             if bad.sum() >= 4 and not bad[~side].any() and (~side).sum() >= 8:
                 yield f"It is only wrong where `{name}` is {words}."
@@ -222,6 +223,7 @@ def _per_case(samples: Sequence[Sample], measure: np.ufunc, apply: np.ufunc) -> 
 
 
 def _constant(values: Array) -> float | None:
+    """The one non-zero number that all values share, ignoring NaN."""
     values = values[~np.isnan(values)]
     is_constant = len(values) >= 2 and np.isfinite(values).all() and np.allclose(values, values[0], 1e-6, 0)
     return float(values[0]) if is_constant and values[0] else None
@@ -237,7 +239,7 @@ def _same(actual: Value, expected: Value) -> bool:
     return fitted is not None and not differing(fitted, expected, _CLOSE).any()
 
 
-def _gives(samples: Sequence[Sample], function: Callable[[Array], Array]) -> bool:
+def _always_gives(samples: Sequence[Sample], function: Callable[[Array], Array]) -> bool:
     """Whether the function turns the expected array into the actual one, on every case."""
     try:
         return all(_same(sample.actual, function(sample.expected)) for sample in samples)

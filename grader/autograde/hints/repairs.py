@@ -1,4 +1,4 @@
-"""Finds a mistake by experiment. If an answer is right on every case after one change, that change names it."""
+"""Finds a mistake by experiment: one change to the inputs or the code that makes an answer pass every case."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from itertools import chain, combinations, count, islice
 import numpy as np
 
 from grader.autograde.hints.edits import Edit, edits
-from grader.autograde.hints.numeric_relations import measures, quantities
+from grader.autograde.hints.numeric_relations import scalars, varying_scalars
 from grader.autograde.trial import Trial
 from grader.sandbox.host.remote import CallContext, Failed, Remote
 from grader.sandbox.host.runner import Runner
@@ -22,8 +22,8 @@ _MAX_REPAIRS = 600
 _FIRST_ROUND = 12
 _MAX_WEIGHT = 2_000
 _SECONDS = 1
-# What the answer uses in place of a number p, and the input that makes up for it.
-_MISREADINGS: dict[str, Callable[[Value], Value]] = {
+# What an answer may use in place of the number p, and the change of p that cancels the mistake.
+_MIX_UPS: dict[str, Callable[[Value], Value]] = {
     "2 * {p}": lambda p: p / 2,
     "{p} / 2": lambda p: p * 2,
     "{p} ** 2": np.sqrt,
@@ -38,7 +38,7 @@ _MISREADINGS: dict[str, Callable[[Value], Value]] = {
 
 @dataclass(frozen=True)
 class Repair:
-    """A change of the inputs with its words, or else an edit."""
+    """A `change` of the inputs with the hint in `words`, or else an `edit` of the code."""
 
     words: str = ""
     change: Callable[[Inputs], Inputs] = dict
@@ -46,7 +46,10 @@ class Repair:
 
 
 def find_repair(trial: Trial, runner: Runner, limits: Limits) -> str | None:
-    """Only whether an experiment passes is used, so it may run after the marked cases."""
+    """The hint for the first repair that passes every case.
+
+    Only whether a repair passes is used, so this may run after the submission has seen marked cases.
+    """
     exercise, cases = trial.exercise, trial.check.cases
     failure = trial.failures[0]
     is_small = max(case.weight for case in cases) <= _MAX_WEIGHT
@@ -55,8 +58,9 @@ def find_repair(trial: Trial, runner: Runner, limits: Limits) -> str | None:
     session = runner.session()
     session.begin(_SECONDS)
 
-    def right(pairs: list[tuple[Repair, int]]) -> list[bool]:
-        # All edits share the inputs as they are, which then travel once.
+    def passes(pairs: list[tuple[Repair, int]]) -> list[bool]:
+        """Whether each repair passes the case with that number, in one call to the submission."""
+        # All edits share the inputs as they are, so those are sent only once.
         changes = {change: number for number, change in enumerate({(r.change, n): None for r, n in pairs})}
         with np.errstate(all="ignore"):
             inputs = [tuple(change(cases[n].inputs).values()) for change, n in changes]
@@ -73,21 +77,21 @@ def find_repair(trial: Trial, runner: Runner, limits: Limits) -> str | None:
     first = next(n for n, case in enumerate(cases) if case is failure.case)
     definition = runner.loaded.definitions[exercise.name]
     dimensions = [None if (a := as_array(value)) is None else a.ndim for value in failure.case.inputs.values()]
-    of_code = (Repair(edit=edit) for edit in edits(definition.code, dimensions))
-    repairs = islice(chain(_of_inputs([case.inputs for case in cases]), of_code), _MAX_REPAIRS)
+    code_repairs = (Repair(edit=edit) for edit in edits(definition.code, dimensions))
+    repairs = islice(chain(_input_repairs([case.inputs for case in cases]), code_repairs), _MAX_REPAIRS)
     try:
         # The likeliest repairs come first, so the first rounds are short.
         sizes = count(_FIRST_ROUND, _FIRST_ROUND)
-        while some := list(islice(repairs, next(sizes))):
-            for repair, is_promising in zip(some, right([(repair, first) for repair in some]), strict=True):
-                if is_promising and all(right([(repair, n) for n in range(len(cases))])):
+        while batch := list(islice(repairs, next(sizes))):
+            for repair, is_promising in zip(batch, passes([(repair, first) for repair in batch]), strict=True):
+                if is_promising and all(passes([(repair, n) for n in range(len(cases))])):
                     return repair.edit.describe(definition.place) if repair.edit else repair.words
     except Failed:
         runner.discard()
     return None
 
 
-def _of_inputs(cases: list[Inputs]) -> Iterator[Repair]:
+def _input_repairs(cases: list[Inputs]) -> Iterator[Repair]:
     def each(change: Callable[[Value], Value], *names: str) -> Callable[[Inputs], Inputs]:
         return lambda case: case | {name: change(case[name]) for name in names}
 
@@ -95,7 +99,7 @@ def _of_inputs(cases: list[Inputs]) -> Iterator[Repair]:
         return lambda case: case | {one: case[other], other: case[one]}
 
     def scaled(name: str, size: str, power: int) -> Callable[[Inputs], Inputs]:
-        return lambda case: case | {name: case[name] * np.float64(measures(case)[size]) ** power}
+        return lambda case: case | {name: case[name] * np.float64(scalars(case)[size]) ** power}
 
     def having(test: Callable[[Value], bool]) -> list[str]:
         return [name for name in cases[0] if all(test(case[name]) for case in cases)]
@@ -109,11 +113,11 @@ def _of_inputs(cases: list[Inputs]) -> Iterator[Repair]:
     for one, other in [pair for names in (numbers, vectors, matrices) for pair in combinations(names, 2)]:
         yield Repair(f"It is right once `{one}` and `{other}` change places, so it mixes them up.", swapped(one, other))
     for name in numbers:
-        for code, undo in _MISREADINGS.items():
-            yield Repair(_misreads(name, code.format(p=name)), each(undo, name))
-        for size in [size for size in quantities(cases) if size not in numbers]:
-            yield Repair(_misreads(name, f"{size} * {name}"), scaled(name, size, -1))
-            yield Repair(_misreads(name, f"{name} / {size}"), scaled(name, size, 1))
+        for code, undo in _MIX_UPS.items():
+            yield Repair(_uses_instead(name, code.format(p=name)), each(undo, name))
+        for size in [size for size in varying_scalars(cases) if size not in numbers]:
+            yield Repair(_uses_instead(name, f"{size} * {name}"), scaled(name, size, -1))
+            yield Repair(_uses_instead(name, f"{name} / {size}"), scaled(name, size, 1))
     for name in vectors:
         yield Repair(f"It is right for `-{name}`, so a sign beside `{name}` is wrong.", each(np.negative, name))
     if vectors:
@@ -121,5 +125,5 @@ def _of_inputs(cases: list[Inputs]) -> Iterator[Repair]:
         yield Repair(words, each(lambda vector: vector[:, None], *vectors))
 
 
-def _misreads(name: str, code: str) -> str:
+def _uses_instead(name: str, code: str) -> str:
     return f"It computes the right result for `{code}` in place of `{name}`."
