@@ -136,14 +136,14 @@ class _SubmissionRun:
         """Marks every candidate of every exercise. Exercises whose next reading is the same share a process."""
         tried: dict[str, list[CandidateResult]] = {exercise.name: [] for exercise in self.exercises}
         queues = {name: self._candidates(name, found) for name, found in tried.items()}
-        due = {name: next(queue) for name, queue in queues.items()}
-        while due:
-            reading = next(iter(due.values())).reading
-            together = {name: due.pop(name) for name in [*due] if due[name].reading == reading}
+        pending = {name: next(queue) for name, queue in queues.items()}
+        while pending:
+            reading = next(iter(pending.values())).reading
+            together = {name: pending.pop(name) for name in [*pending] if pending[name].reading == reading}
             for name, one in self._try(reading, together).items():
                 tried[name].append(one)
                 if candidate := next(queues[name], None):
-                    due[name] = candidate
+                    pending[name] = candidate
         return tried
 
     def _candidates(self, name: str, tried: list[CandidateResult]) -> Iterator[Candidate]:

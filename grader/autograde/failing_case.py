@@ -130,9 +130,7 @@ def _side_by_side(
     if isinstance(expected, tuple | dict | list) and wanted is None:
         if pairs := paired(actual, expected):
             sides = [_side_by_side(name + key, a, e, tolerance) for key, a, e in pairs[:_MEMBERS]]
-            return [preview for side in sides for preview in side[0]], [
-                preview for side in sides for preview in side[1]
-            ]
+            return [one for left, _ in sides for one in left], [one for _, right in sides for one in right]
         return _expected_previews(expected) if expected else [], [_preview(name, actual)]
     is_wrong = isinstance(actual, str) and tolerance is not None and difference(actual, expected, tolerance)
     return [_preview(name, expected)], [_preview(name, actual, np.array(bool(is_wrong)))]

@@ -27,16 +27,16 @@ def progress(sheet: Sheet, result: Result) -> list[Line]:
     for number, question in enumerate(sheet.questions, 1):
         parts = [part for part in question.parts if isinstance(part, Exercise) and part.name in result.marks]
         results = [result.marks[part.name] for part in parts]
-        if all(each.is_untouched for each in results):
+        if all(exercise.is_untouched for exercise in results):
             lines += [Line(f"{number}. {question.title}: not started")] if results else []
             continue
         lines.append(Line(f"{number}. {question.title}", bold=True))
-        for part, each in zip(parts, results, strict=True):
-            sign, word = _sign_and_word(each)
-            word = "form only; the value is checked when marked" if each.is_unchecked else word
-            word = "not started" if each.is_untouched else word
-            lines.append(Line(f"   {sign} {part.name:{width}}  {word}".rstrip(), _colour(each)))
-            lines += _notes(each, "       ") if each.status == "passed" else []
+        for part, exercise in zip(parts, results, strict=True):
+            sign, word = _sign_and_word(exercise)
+            word = "form only; the value is checked when marked" if exercise.is_unchecked else word
+            word = "not started" if exercise.is_untouched else word
+            lines.append(Line(f"   {sign} {part.name:{width}}  {word}".rstrip(), _colour(exercise)))
+            lines += _notes(exercise, "       ") if exercise.status == "passed" else []
     return lines
 
 
@@ -48,9 +48,9 @@ def verdicts(result: Result) -> list[Line]:
 
 def first_failure(result: Result) -> list[Line]:
     """The full explanation of the first exercise that was started and fails."""
-    for name, each in result.marks.items():
-        if each.status != "passed" and not each.is_untouched:
-            return [Line(), *_explain(name, each)]
+    for name, exercise in result.marks.items():
+        if exercise.status != "passed" and not exercise.is_untouched:
+            return [Line(), *_explain(name, exercise)]
     return [Line(result.cause, "red")] if result.cause else []
 
 

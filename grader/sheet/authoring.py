@@ -162,7 +162,7 @@ def _signatures(function: Function) -> tuple[str, ...]:
 
     def signature(member: Function) -> str:
         parameters = inspect.signature(member).parameters.values()
-        # A default that is not a plain constant would not be defined in the handout.
+        # A default that is not a number or a string would not be defined in the handout.
         defaults = {p.name: repr(p.default if isinstance(p.default, _CONSTANT) else None) for p in parameters}
         listed = [p.name if p.default is p.empty else f"{p.name}={defaults[p.name]}" for p in parameters]
         return f"{member.__name__}({', '.join(listed)})"

@@ -28,7 +28,7 @@ Cases: TypeAlias = Callable[["Generator"], Iterable[Case]] | Iterable[Case]
 class Group:
     """Cases that earn their points together.
 
-    `probe(function, **inputs)` replaces the plain call; it returns the value to compare or raises `Wrong`.
+    `probe(function, **inputs)` replaces the direct call; it returns the value to compare or raises `Wrong`.
     `accept(actual, expected)` replaces the comparison; it raises `Wrong` to reject.
     """
 

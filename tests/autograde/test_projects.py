@@ -55,23 +55,23 @@ def secret_hedges(first, second):
     }
 
 
-def assert_no_gain(mark, one_way, other_way):
+def assert_no_gain(mark, autograder, one_way, other_way):
     """Whoever does not know which of two answers is right must not get unflagged marks for both orders."""
     for files in zip(one_way, other_way, strict=True):
-        results = [mark(each) for each in files]
+        results = [mark(each, marker=autograder) for each in files]
         assert sum(total(result) > 0 and not flags(result) for result in results) <= 1, files
         assert all(total(result) > 0 or flags(result) for result in results) or any(map(total, results)), files
 
 
 @pytest.mark.parametrize("bug", [BUGS[5], BUGS[6], BUGS[8]], ids=lambda bug: bug[2])
-def test_offering_several_answers_never_pays_unseen(mark, bug):
+def test_offering_several_answers_never_pays_unseen(mark, either_path, bug):
     right = [HEAD, *RIGHT[bug[0]]]
     wrong = [cell.replace(*bug[1:]) for cell in right]
-    assert_no_gain(mark, hedges(right, wrong), hedges(wrong, right))
+    assert_no_gain(mark, either_path, hedges(right, wrong), hedges(wrong, right))
 
 
-def test_nor_does_offering_several_values_for_what_an_answer_reads(mark):
-    assert_no_gain(mark, secret_hedges("'ridge'", "'lasso'"), secret_hedges("'lasso'", "'ridge'"))
+def test_nor_does_offering_several_values_for_what_an_answer_reads(mark, either_path):
+    assert_no_gain(mark, either_path, secret_hedges("'ridge'", "'lasso'"), secret_hedges("'lasso'", "'ridge'"))
 
 
 def test_a_file_for_each_option_is_always_flagged(mark):

@@ -148,15 +148,9 @@ def _additions(node: ast.AST, text: Text, names: Names) -> Iterator[str]:
             forms += ["{} ** 2", "{} - 1", "{} + 1", "np.abs({})", "np.sqrt({})", "2 * {}"]
             yield from (form.format(name) for form in forms)
         case ast.Call() | ast.BinOp():
-            operand = text(node) if isinstance(node, ast.Call) else f"({text(node)})"
-            yield from (
-                f"({operand} ** 2)",
-                f"({operand} - 1)",
-                f"({operand} / 2)",
-                f"(2 * {operand})",
-                f"np.abs({text(node)})",
-            )
-            yield from (f"({operand} {sign} {name})" for name in names if names[name] != 2 for sign in "*/")
+            term = text(node) if isinstance(node, ast.Call) else f"({text(node)})"
+            yield from (f"({term} ** 2)", f"({term} - 1)", f"({term} / 2)", f"(2 * {term})", f"np.abs({text(node)})")
+            yield from (f"({term} {sign} {name})" for name in names if names[name] != 2 for sign in "*/")
 
 
 # In the order in which they are tried: removing or exchanging something comes before adding something.

@@ -153,11 +153,11 @@ def _candidate_factors(samples: Sequence[Sample]) -> Iterator[tuple[str, Array, 
     found = varying_scalars([s.inputs for s in samples])
     sizes = {code: values for code, values in found.items() if code.endswith((")", "]"))}
     for code, q in found.items():
-        yield code, q, " A division by it is missing, as when a sum stands for a mean." * (code in sizes)
+        yield code, q, " A division by it is missing, as with a sum in place of a mean." * (code in sizes)
         yield (
             f"1 / {code}",
             1 / q,
-            " It divides by that once too often, as when a mean stands for a sum." * (code in sizes),
+            " It divides by that once too often, as with a mean in place of a sum." * (code in sizes),
         )
     for code, q in found.items():
         yield f"{code} / ({code} - 1)", q / (q - 1), " It divides by one too few, as `ddof=1` does."
