@@ -48,7 +48,7 @@ def secret_hedges(first, second):
     yield {"a.ipynb": notebook("CHOICE = 'neither'", *loops, "smooth_penalty = CHOICE")}
     yield {"a.ipynb": notebook(f"CHOICE = {first}", read, f"CHOICE = {second}")}
     yield {"a.ipynb": notebook(f"CHOICE = {first}", read, f"for CHOICE in [{second}]:\n    pass")}
-    yield {"a.ipynb": notebook(f"CHOICE = {first}", read, f"run = exec\nrun('CHOICE = ' + repr({second!r}))")}
+    yield {"a.ipynb": notebook(f"CHOICE = {first}", read, f"run = exec\nrun('CHOICE = ' + repr({second}))")}
     yield {
         "a.py": module(f"CHOICE = {first}", read),
         "b.ipynb": notebook(f"import a\na.CHOICE = {second}", "from a import *"),
