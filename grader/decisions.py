@@ -48,7 +48,7 @@ class Alias(_Decision, frozen=True):
 
 
 class ChosenReading(_Decision, frozen=True):
-    """Which reading of a student's exercise counts. It lapses when the files change."""
+    """Which reading of a student's exercise counts, by its label's key. It lapses when the files change."""
 
     answer: str
     reading: str

@@ -36,7 +36,7 @@ class Kind(Enum):
     only_late_answers = "{0} was in time but has no answers, and {1} came late."
     late_extra = "{0} came late. Its files are attached, without a penalty."
     earlier_copy = "{0} says that the same files were sent earlier. That was not counted."
-    late_by_unknown_time = "The LMS says that it was late, but not by how much. It was counted as {0}."
+    late_by_unknown_time = "The LMS says that it was late, but not by how much. It was counted as {detail}."
     forwarded_late = "{0} forwarded this after the deadline. The quoted mail's date counts{detail}. Accept it?"
 
     # Files that could not be used.
@@ -50,7 +50,7 @@ class Kind(Enum):
     # Points that may not be due to the student's own logic.
     missing_module = "Marks were lost for want of the module `{0}`."
     doubt = "Check {0}. {detail}"
-    two_readings = "There are two readings of {detail}: {0}, which counts for now, or {1}."
+    two_readings = "There are two readings of {detail}."
     other_answers = "{0} was graded, but {1} holds other answers."
     passed_own_check = "The student's own check passed {0}, but the same public cases fail here.{detail}"
     not_repeatable = "Check {0}. It rests on a time limit, and a second run gave another verdict. The better counts."

@@ -14,6 +14,9 @@ jobs:
         python: ["3.11", "3.12", "3.13"]
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The test of the migration runs the released commit.
+          fetch-depth: 0
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
@@ -32,4 +35,4 @@ jobs:
         with:
           python-version: "3.12"
       - run: pip install -e ".[test]"
-      - run: pytest -n auto tests/handout tests/verify tests/marking tests/worker/test_loading.py
+      - run: pytest -n auto tests/handout tests/verify tests/autograde tests/sandbox/child/test_loading.py

@@ -17,8 +17,9 @@ from typing import Literal
 from msgspec import structs
 
 from grader.autograde.causes import has_wrong_parameters, similar_name
-from grader.autograde.result import ExerciseResult, Rival
+from grader.autograde.result import ExerciseResult, Label, Rival
 from grader.autograde.trial import Trial
+from grader.digest import digest
 from grader.notebook.program import Program
 from grader.notebook.work import Work
 from grader.sandbox.host.runner import Runner
@@ -41,8 +42,8 @@ class Reading:
     as_last_run: bool = False
     omitted: tuple[Place, ...] = ()
 
-    def label(self, others: Collection["Reading"]) -> str:
-        """Words that tell it from the `others`. A TA's choice is stored under them, so they must not change."""
+    def label(self, others: Collection["Reading"]) -> Label:
+        """What tells it from the `others`."""
         differs_only_by_run_all = self == Reading(self.program, run_all=True) and Reading(self.program) in others
         ways = {
             " with every statement run": differs_only_by_run_all,
@@ -50,13 +51,14 @@ class Reading:
             " as Jupyter runs it": self.as_jupyter,
             " as it was last run": self.as_last_run,
         }
+        key = digest(self.program.name, *ways.values(), *((place.source, place.line) for place in self.omitted))
         how = "".join(words for words, applies in ways.items() if applies)
         if not self.omitted:
-            return self.program.name + how
+            return Label(key, self.program.name + how)
         first, sources = self.omitted[0], self.program.sources() | self.program.sources(is_main=False)
         code = "".join(sources.get(first.source, "").split("\n")[first.line - 1 : first.line]).strip()
         more = f" ({clip(code, 40)})" * bool(code) + f" and {len(self.omitted) - 1} more" * (len(self.omitted) > 1)
-        return printable(f"{self.program.name}{how} without {first}{more}")
+        return Label(key, printable(f"{self.program.name}{how} without {first}{more}"))
 
 
 @dataclass(frozen=True)
@@ -232,10 +234,10 @@ def _is_clearer_failure(other: CandidateResult, best: CandidateResult) -> bool:
     return other.candidate.reading == replace(best.candidate.reading, run_all=True)
 
 
-def choose(found: list[CandidateResult], choice: str | None) -> dict[str, CandidateResult]:
+def choose(found: list[CandidateResult], choice: str | None) -> dict[Label, CandidateResult]:
     """The contenders by label: first the one that counts, then those that earn other points.
 
-    The one that counts is the likeliest, unless `choice` is the label that a TA has picked.
+    The one that counts is the likeliest, unless `choice` is the key of the label that a TA has picked.
     """
     likeliest, rivals = found[0], dict[object, CandidateResult]()
     for one in found:
@@ -243,14 +245,14 @@ def choose(found: list[CandidateResult], choice: str | None) -> dict[str, Candid
             rivals.setdefault((one.result.score, one.code), one)
     distinct = [likeliest, *rivals.values()]
     readings = [one.candidate.reading for one in distinct]
-    labelled: dict[str, CandidateResult] = {}
+    labelled: dict[Label, CandidateResult] = {}
     for one in distinct:
         labelled.setdefault(one.candidate.reading.label(readings), one)
-    return dict(sorted(labelled.items(), key=lambda item: item[0] != choice))
+    return dict(sorted(labelled.items(), key=lambda item: item[0].key != choice))
 
 
 def with_other_readings(
-    result: ExerciseResult, chosen: dict[str, CandidateResult], found: list[CandidateResult], choice: str | None
+    result: ExerciseResult, chosen: dict[Label, CandidateResult], found: list[CandidateResult], choice: str | None
 ) -> ExerciseResult:
     """Adds to the result that counts a note on any omitted experiment, a rival's doubt, and the rivals themselves."""
     (label, counted), *others = chosen.items()
@@ -265,4 +267,4 @@ def with_other_readings(
                 why = one.result.doubt or f"It needs the module `{one.result.missing_package}`."
                 result = structs.replace(result, doubt=f"{one.candidate.file.name} has another answer. {why}")
     rivals = tuple(Rival(other, one.result.status, one.result.score, one.result.definition) for other, one in others)
-    return structs.replace(result, reading=label, rivals=rivals, is_chosen=label == choice) if rivals else result
+    return structs.replace(result, reading=label, rivals=rivals, is_chosen=label.key == choice) if rivals else result

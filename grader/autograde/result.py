@@ -48,10 +48,17 @@ class Evidence(Struct, frozen=True):
     curves: tuple[Curve, ...] = ()
 
 
-class Rival(Struct, frozen=True):
-    """Another reading of an answer, which would earn other points. `reading` is its label."""
+class Label(Struct, frozen=True):
+    """The name of a reading. A TA's choice is stored under its `key`, so that the `text` may be reworded."""
 
-    reading: str
+    key: str
+    text: str
+
+
+class Rival(Struct, frozen=True):
+    """Another reading of an answer, which would earn other points."""
+
+    reading: Label
     status: Verdict
     score: float
     definition: Definition | None
@@ -96,7 +103,7 @@ class ExerciseResult(Struct, frozen=True):
     # A run on a less busy machine might give another status.
     rests_on_clock: bool = False
     # Where there are `rivals`: the label of the reading that counts, and whether a TA has picked it.
-    reading: str = ""
+    reading: Label = Label("", "")
     rivals: tuple[Rival, ...] = ()
     is_chosen: bool = False
 
@@ -135,8 +142,8 @@ class Result(Struct, frozen=True):
 class Dispute:
     """Two readings, and the exercises on which `rival` would earn other points than `kept`, which counts."""
 
-    kept: str
-    rival: str
+    kept: Label
+    rival: Label
     is_settled: bool
     exercises: dict[str, tuple[ExerciseResult, Rival]]
 
@@ -152,12 +159,13 @@ class Dispute:
             f"`{name}` ({result.score:g} or {count(rival.score, 'point')})"
             for name, (result, rival) in self.exercises.items()
         ]
-        return Kind.two_readings(self.kept, self.rival, *self.exercises, detail=", ".join(names))
+        sides = f"{', '.join(names)}: {self.kept.text}, which counts for now, or {self.rival.text}"
+        return Kind.two_readings(self.kept.key, self.rival.key, detail=sides)
 
 
 def disputes(results: Mapping[str, ExerciseResult]) -> list[Dispute]:
     """Groups the exercises that have rivals by their pair of readings, so that a TA decides each pair once."""
-    found: dict[tuple[str, str, bool], Dispute] = {}
+    found: dict[tuple[Label, Label, bool], Dispute] = {}
     for name, result in results.items():
         for rival in result.rivals:
             sides = result.reading, rival.reading, result.is_chosen

@@ -29,7 +29,7 @@ _SENTENCES = {
     Kind.only_late_answers: r"(.+) was in time but has no answers, and (.+) came late\.",
     Kind.late_extra: r"(.+) came late\. Its files are attached, without a penalty\.",
     Kind.earlier_copy: r"(.+) says that the same files were sent earlier\. That was not counted\.",
-    Kind.late_by_unknown_time: r"The LMS says that it was late, but not by how much\. It was counted as (.+)\.",
+    Kind.late_by_unknown_time: r"The LMS says that it was late, but not by how much\. It was counted as (?P<detail>.+)\.",
     Kind.forwarded_late: r"Its time rests on the word of (.*), who forwarded it after the deadline\.",
     Kind.only_documents: r"There is no notebook or module, only documents\.",
     Kind.missing_module: r"Marks were lost for want of the module `(.+)`\.",

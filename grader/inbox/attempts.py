@@ -160,7 +160,7 @@ def _concerns(
     days_matter = conditions.extension or (conditions.deadline and conditions.deadline.penalty_percent_per_day)
     if main.is_late and not main.time and days_matter:
         counted = "within the extension" if conditions.extension else "one day late"
-        flags.append(Kind.late_by_unknown_time(counted))
+        flags.append(Kind.late_by_unknown_time(detail=counted))
     if main.forward and not main.is_trusted and conditions.days_late(_as_forwarded(main)) > conditions.days_late(main):
         dated = f", which is {time:%d %b %H:%M}" if (time := conditions.time(main)) else ""
         flags.append(Kind.forwarded_late(main.forward.address, detail=dated))

@@ -122,8 +122,10 @@ def test_the_likelier_copy_counts_until_a_ta_switches(marker, old):
     work = find_work({name: as_bytes(content) for name, content in files.items()}, marker.key.sheet)
     first = marker.mark(work)
     assert (lost(first), len(first.flags)) == ({"ridge_dual": "wrong"}, 1)
-    for choice, points in [(old, FULL_MARKS), ("toy.py", FULL_MARKS - 2)]:
-        chosen = marker.mark(replace(work, choices={"ridge_dual": choice}))
+    both = first.marks["ridge_dual"]
+    for label, name, points in [(both.rivals[0].reading, old, FULL_MARKS), (both.reading, "toy.py", FULL_MARKS - 2)]:
+        assert label.text == name
+        chosen = marker.mark(replace(work, choices={"ridge_dual": label.key}))
         assert (total(chosen), chosen.flags) == (points, ())
 
 

@@ -62,6 +62,12 @@ def rows(path, query):
         return database.execute(query).fetchall()
 
 
+def without_new_fields(new, old):
+    if isinstance(old, dict):
+        return {key: without_new_fields(new[key], old[key]) for key in old}
+    return [without_new_fields(*pair) for pair in zip(new, old, strict=True)] if isinstance(old, list) else new
+
+
 def test_a_released_term_opens_whole_and_its_migration_survives_a_kill(released):
     course, original = released
     inbox, out, database = course / "submissions/toy", course / "reports/toy", course / "marks/marks.sqlite"
@@ -78,10 +84,8 @@ def test_a_released_term_opens_whole_and_its_migration_survives_a_kill(released)
     # Nothing is graded again, and yet all is there.
     run("export", "xlsx", inbox)
     after = json.loads((out / "results.json").read_bytes())
-    assert [
-        {key: new[key] for key in old} for old, new in zip(before["students"], after["students"], strict=True)
-    ] == before["students"]
-    assert (after["files"], rows(database, query), (out / ".run").exists()) == (before["files"], log, False)
+    assert without_new_fields(after, before) == before
+    assert (rows(database, query), (out / ".run").exists()) == (log, False)
     assert "What you handed in" in (out / "students/ada.html").read_text(encoding="utf-8")
     history = job_for(inbox).store.history(slot(WrittenMark, "ada", "dual_proof"))
     assert [event.decision and event.decision.comment for event in history] == ["Schön.", None, "First thought."]

@@ -83,7 +83,7 @@ def test_a_failure_is_shown_with_its_case_and_lines_that_repeat_it(visit, toy_ke
     page = visit("students/sign.html", width=360)
     assert "The sign is wrong" in page.locator("ol li").first.inner_text()
     assert page.locator("#ridge_dual mark").count() == 2
-    assert "right given a right ridge_dual" in page.locator("#fit").inner_text()
+    assert "passes when it is run with a correct ridge_dual" in page.locator("#fit").inner_text()
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     *setup, call = page.locator("#ridge_dual pre.plain").inner_text().split("\n")
     namespace = {}
