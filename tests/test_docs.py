@@ -31,7 +31,7 @@ def commands(page):
 @pytest.mark.filterwarnings("ignore::UserWarning:aiosmtpd")
 @pytest.mark.skipif(not tiers(), reason="this system offers no confinement")
 def test_every_command_runs(tmp_path, serve, office):  # noqa: F811
-    assert {page.stem for page in PAGES if commands(page)} == set(WEEK)
+    assert {page.stem for page in PAGES if commands(page)} == {*WEEK, "tutorial", "store"}
     folder, server = tmp_path, serve()[3]
     write_files(tmp_path / "Downloads", DOWNLOADS)
     for page in WEEK:
@@ -56,6 +56,29 @@ def test_every_command_runs(tmp_path, serve, office):  # noqa: F811
             )
             write_files(folder, {"reference/course.toml": f'[mail]\nserver = "{server}"\nsender = "{TA}"'})
     assert office.addresses == ["ada"]
+
+
+@pytest.mark.skipif(not tiers(), reason="this system offers no confinement")
+def test_the_tutorial_ends_with_the_marks_that_it_names(tmp_path):
+    (folder := tmp_path / "clone").mkdir()
+    table = write_files(
+        tmp_path,
+        {
+            "keys.csv": "student,part,score\n"
+            + "".join(f"{id},mean_minimises,{score}\n" for id, score in [("ada", 3), ("ben", 0), ("cy", 0)])
+        },
+    )
+    for program, *words in commands(ROOT / "docs/tutorial.md"):
+        if program == "cd":
+            folder /= words[0]
+        else:
+            run(*words, *["--from-csv", table / "keys.csv"] * (words[0] == "mark"), cwd=folder)
+    assert (
+        len([*folder.glob("reports/example/sheet1/drafts/*.eml"), *folder.glob("reports/example/sheet1/grades.xlsx")])
+        == 4
+    )
+    rows = (folder / "reports/example/term/term.csv").read_text(encoding="utf-8").split()[1:]
+    assert re.findall(r",(\d),8,false", " ".join(rows)) == ["8", "3", "0"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
