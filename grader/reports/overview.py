@@ -8,6 +8,7 @@ from grader.autograde.result import ExerciseResult
 from grader.gradebook.book import Gradebook
 from grader.gradebook.totals import Totals
 from grader.inbox.submission import Submission
+from grader.reports.wording import without_name
 from grader.sheet.outline import Exercise
 from grader.text import clip
 
@@ -123,7 +124,7 @@ def _alike(name: str, marks: list[tuple[Totals, ExerciseResult]]) -> dict[tuple[
 def _what_it_gave(name: str, mark: ExerciseResult) -> str:
     if mark.definition and mark.definition.kind == "value":
         return f"`{clip(mark.definition.code, 100)}`"
-    return mark.message.replace(f"`{name}` ", "It ", 1)
+    return without_name(mark.message, name)
 
 
 def _identical(graded: list[tuple[Totals, Submission]]) -> list[list[Totals]]:

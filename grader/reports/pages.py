@@ -20,7 +20,7 @@ from grader.notebook.program import Program
 from grader.reports.chart import chart
 from grader.reports.code import highlighted, with_code
 from grader.reports.overview import overview
-from grader.reports.wording import VERDICTS
+from grader.reports.wording import VERDICTS, without_name
 from grader.sheet.outline import Sheet
 
 
@@ -56,6 +56,7 @@ def templates() -> Environment:
         "markdown": _markdown,
         "points": lambda points: "–" if points is None else f"{round(points, 2):g}",
         "with_code": with_code,
+        "without_name": without_name,
     }
     environment.globals["verdicts"] = VERDICTS
     return environment

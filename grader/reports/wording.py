@@ -1,5 +1,6 @@
-"""The sign and the word for each status, the same on a page and in a terminal."""
+"""Words that are the same on every page and in a terminal."""
 
+# The sign and the word for each status.
 VERDICTS = {
     "passed": ("✓", "passed"),
     "unchecked": ("?", "form only"),
@@ -13,3 +14,9 @@ VERDICTS = {
     "not_found": ("…", "not found"),
     "marked": ("●", "marked"),
 }
+
+
+def without_name(message: str, exercise: str) -> str:
+    """A message for where the exercise's name already stands before it."""
+    name = f"`{exercise}` "
+    return message.replace(name, "It " if message.startswith(name) else "it ", 1)
