@@ -60,8 +60,8 @@ def grade(job: Job, batch: Batch) -> Summary:
         before = _last_gradebook(job)
         run, intake = _read(job, batch, reference, before, Path(scratch))
         run = _autograde(job, batch, reference, run, intake, Path(scratch))
-        book = _store(job, _merged(run, before, intake) if batch.student and before else run, intake)
-    problems = list(_write(job, book, batch.jobs, batch.progress))
+        book = _store(job, _merged(run, before, intake) if batch.student and before else run, intake, before)
+    problems = [*_displaced(job), *_write(job, book, batch.jobs, batch.progress)]
     return Summary(before, book, problems, time.monotonic() - start)
 
 
@@ -108,21 +108,19 @@ def published_gradebook(job: Job, warn: Callable[[str], None]) -> Gradebook:
 
 
 def term_gradebooks(course: Course, term: str) -> Iterator[Gradebook]:
-    """Those of every sheet, in the order of grading. A sheet whose inboxes are all gone counts as it was."""
+    """Those of every inbox of every sheet. One whose inbox is gone cannot be checked, and counts as it is."""
     for sheet in course.sheets:
-        jobs = [
-            Job(course, sheet, term, course.folder / inbox, course.folder / out)
-            for inbox, out in Store(course.folder / "marks", term, sheet).folders().items()
-        ]
-        there = [job for job in jobs if job.inbox.exists()]
-        yield from map(current_gradebook, there)
-        yield from filter(None, (open_gradebook(job.store, job.inbox_name) for job in jobs if not there))
+        for inbox, out in Store(course.folder / "marks", term, sheet).folders().items():
+            job = Job(course, sheet, term, course.folder / inbox, course.folder / out)
+            if book := current_gradebook(job) if job.inbox.exists() else open_gradebook(job.store, inbox):
+                yield book
 
 
 def _last_gradebook(job: Job) -> Gradebook | None:
-    """This inbox's, or else that of the inbox whose reports are about to be replaced, as after a move."""
-    in_folder = [inbox for inbox, out in job.store.folders().items() if job.course.folder / out == job.out]
-    return next(filter(None, (open_gradebook(job.store, inbox) for inbox in [job.inbox_name, *in_folder])), None)
+    """This inbox's. If it has none, it may have been moved from one that had the same folder of reports."""
+    folders, course = job.store.folders().items(), job.course.folder
+    gone = [inbox for inbox, out in folders if course / out == job.out and not (course / inbox).exists()]
+    return next(filter(None, (open_gradebook(job.store, inbox) for inbox in [job.inbox_name, *gone])), None)
 
 
 def _read(job: Job, batch: Batch, reference: Reference, before: Gradebook | None, scratch: Path) -> tuple[Run, Intake]:
@@ -137,7 +135,7 @@ def _read(job: Job, batch: Batch, reference: Reference, before: Gradebook | None
         Path(roster) if roster else None,
         course.settings.staff,
         decisions,
-        job.store.known(replaced=[job.inbox_name, *gone, *([before.run.inbox] if before else [])]),
+        job.store.known(replaced=[job.inbox_name, *gone]),
         functools.cache(lambda: dict(_other_sheets(job))),
     )
     # Taken first, so that a mail that arrives meanwhile leaves the run out of date.
@@ -153,7 +151,7 @@ def _read(job: Job, batch: Batch, reference: Reference, before: Gradebook | None
         out=course.relative(job.out),
         options=structs.replace(batch.options, roster=roster),
         confinement="",
-        files_digest=found,
+        files_digest=found if len(submissions) == len(intake.submissions) else "",
         settings_digest=settings_digest(job, roster, intake.decisions),
         submissions=submissions,
         unassigned=intake.unassigned,
@@ -179,10 +177,10 @@ def _autograde(job: Job, batch: Batch, reference: Reference, run: Run, intake: I
     return structs.replace(run, submissions=submissions, confinement=autograder.tier)
 
 
-def _store(job: Job, run: Run, intake: Intake) -> Gradebook:
+def _store(job: Job, run: Run, intake: Intake, before: Gradebook | None) -> Gradebook:
     store, copies = job.store, job.store.copies(run.inbox)
     copies.add(run, intake.contents)
-    store.save(run, intake.students, intake.heirs)
+    store.save(run, intake.students, intake.heirs, before.run.inbox if before else "")
     copies.keep_only(run)
     if run.options.roster and intake.decisions.get(RosterFile) != RosterFile(run.options.roster):
         store.write({slot(RosterFile): RosterFile(run.options.roster)})
@@ -194,7 +192,7 @@ def _write(job: Job, book: Gradebook, jobs: int, progress: Progress, must_succee
     others = [replace(job, out=job.course.folder / book.run.out), *job.default_places()]
     for folder in dict.fromkeys([job.reports, *(other.reports for other in others if other.reports.is_in_use)]):
         try:
-            has_changed, failures = write_reports(book, folder, jobs, progress)
+            failures = write_reports(book, folder, jobs, progress, term_folder(job.course, job.term))
         except UserError as error:
             if must_succeed and folder == job.reports:
                 raise
@@ -203,9 +201,12 @@ def _write(job: Job, book: Gradebook, jobs: int, progress: Progress, must_succee
         yield from (
             f"{id}: the marks stand, but the report has only the points ({why})" for id, why in failures.items()
         )
-        if has_changed:
-            with suppress(UserError):
-                term_folder(job.course, job.term).clear()
+
+
+def _displaced(job: Job) -> Iterator[str]:
+    for inbox in job.store.folders():
+        if inbox != job.inbox_name and replace(job.reports, inbox=inbox).is_in_use:
+            yield f"These reports replace those of {inbox}, whose marks are kept. To have both, grade one with --out."
 
 
 def _chosen(intake: Intake, job: Job, student: str | None) -> list[Submission]:

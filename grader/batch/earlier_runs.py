@@ -13,6 +13,7 @@ from grader.course import Course
 from grader.decisions import NEED_REGRADE, Decisions
 from grader.digest import digest
 from grader.errors import UserError
+from grader.flags import Kind
 from grader.gradebook.database import transaction
 from grader.gradebook.migration import enrol, flag_from, student_from
 from grader.gradebook.run import Options, Run
@@ -21,6 +22,7 @@ from grader.sheet.loading import load_reference
 from grader.sheet.reference import Reference
 
 _RUN = ".run/run.msgpack"
+_UNOPENED = (Kind.unopened, Kind.empty_archive)
 
 
 class _StoredRun(Struct):
@@ -47,19 +49,19 @@ def adopt_earlier_runs(course: Course, named: Path | None) -> None:
     for path in sorted(paths, key=lambda path: -path.stat().st_mtime_ns):
         try:
             old = msgspec.msgpack.decode(path.read_bytes(), type=_StoredRun)
+            submissions = [_submission(record) for record in old.records]
             reference = load_reference(course.sheet_folder(old.sheet))
-        except (OSError, msgspec.MsgspecError, UserError):
+        except (OSError, KeyError, msgspec.MsgspecError, UserError):
             continue
         job = Job(course, old.sheet, old.term, Path(old.inbox), path.parents[1])
         stored = job.store.folders()
         if job.inbox_name not in stored and course.relative(job.out) not in stored.values():
-            _adopt(job, old, reference)
+            _adopt(job, old, submissions, reference)
         with suppress(UserError):
             job.reports.claim()
 
 
-def _adopt(job: Job, old: _StoredRun, reference: Reference) -> None:
-    submissions = [_submission(record) for record in old.records]
+def _adopt(job: Job, old: _StoredRun, submissions: list[Submission], reference: Reference) -> None:
     points = {exercise.name: exercise.points for exercise in reference.sheet.exercises}
     if any(points.get(name) != mark.max_score for one in submissions for name, mark in one.result.marks.items()):
         return
@@ -67,7 +69,9 @@ def _adopt(job: Job, old: _StoredRun, reference: Reference) -> None:
         renamed = enrol(database, job.term, job.sheet, [one.student for one in submissions])
     decisions = job.store.read()
     is_current = not renamed and old.basis == _basis(job, reference, old.options.roster, decisions)
-    senders = {flag.about[0]: one.student.id for one in submissions for flag in one.flags if flag.detail}
+    senders = {
+        flag.about[0]: one.student.id for one in submissions for flag in one.flags if Kind[flag.kind] in _UNOPENED
+    }
     run = Run(
         reference.sheet,
         reference.model_answers,

@@ -18,8 +18,12 @@ def opened_course(named: Path | None, inbox: Path | None, out: Path | None) -> I
     """However the command ends, the day's backup has all that it stored."""
     course = find_course(named, inbox)
     database = course.folder / "marks" / NAME
-    if not database.exists() and (copy := backups.latest(database)):
-        say(f"{database} is gone. To get its marks back, copy this backup there: {copy}", colour="yellow", error=True)
+    if copy := backups.to_restore(database):
+        say(
+            f"The marks in {database} are gone. To get them back, copy this backup over it: {copy}",
+            colour="yellow",
+            error=True,
+        )
     try:
         adopt_earlier_runs(course, out)
         yield course

@@ -100,7 +100,7 @@ def _export_term(
     if not (books := next(filter(None, (list(pipeline.term_gradebooks(course, term)) for term in terms)), None)):
         raise UserError(f"No sheet of the term “{terms[0]}” has been graded yet. Run `grade batch` first.")
     check_ids(leave_out, books)
-    rows, notes = term_table(books, leave_out, provisional)
+    rows, notes = term_table(course, books, leave_out, provisional)
     folder = term_folder(course, books[0].run.term, out)
     folder.add([("term.csv", as_csv(rows))])
     sheets = dict.fromkeys(book.sheet.name for book in books)

@@ -21,12 +21,14 @@ def folder_for(database: Path) -> Path:
     return user_data_path("sheet-grader", appauthor=False) / "backups" / f"{course.name}-{digest(course)[:8]}"
 
 
-def latest(database: Path) -> Path | None:
-    """The newest copy that holds a TA's decision."""
-    copies = sorted(folder_for(database).glob("*.sqlite"), key=lambda path: -path.stat().st_mtime_ns)
-    return next(
-        (path for path in copies if _rows(path, "SELECT 1 FROM history WHERE kind != 'RosterFile' LIMIT 1")), None
-    )
+def to_restore(database: Path) -> Path | None:
+    """If the database is gone or has no TA's decision, the newest copy that has one."""
+
+    def has_decisions(path: Path) -> bool:
+        return path.exists() and bool(_rows(path, "SELECT 1 FROM history WHERE kind != 'RosterFile' LIMIT 1"))
+
+    copies = [] if has_decisions(database) else folder_for(database).glob("*.sqlite")
+    return next(filter(has_decisions, sorted(copies, key=lambda path: -path.stat().st_mtime_ns)), None)
 
 
 def back_up(database: Path) -> None:
@@ -67,11 +69,11 @@ def _is_part_of(copy: Path, database: Path) -> bool:
 
 
 def _rows(path: Path, query: str) -> list[tuple[int, ...]]:
-    """A damaged file has none."""
-    with closing(sqlite3.connect(path, timeout=30)) as database:
-        try:
+    """A damaged or empty file has none."""
+    try:
+        with closing(sqlite3.connect(path, timeout=30)) as database:
             return database.execute(query).fetchall()
-        except sqlite3.OperationalError:
-            raise
-        except sqlite3.DatabaseError:
-            return []
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            raise UserError(f"{path} is locked by another program. Close that, and try again.") from None
+        return []

@@ -18,7 +18,7 @@ from grader.students.student import Student
 from grader.text import clip, count
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Gradebook:
     """The store as it was at one moment. `version` changes whenever the inbox is graded."""
 

@@ -18,10 +18,10 @@ _HISTORY = (
         kind TEXT NOT NULL, student TEXT NOT NULL, subject TEXT NOT NULL, decision TEXT)""",
     "CREATE INDEX slots ON history (term, sheet, kind, student, subject)",
 )
-# A `record` is MessagePack. A handle without a sheet holds all term. `same_as` is the id that a student has since got.
+# A `record` is MessagePack. A handle without a sheet holds all term.
 _TERM = (
-    "CREATE TABLE students (term TEXT, id TEXT, name TEXT, email TEXT, same_as TEXT, PRIMARY KEY (term, id))",
-    "CREATE TABLE handles (term TEXT, student TEXT, sheet TEXT, kind TEXT, value TEXT)",
+    "CREATE TABLE students (term TEXT, id TEXT, name TEXT, email TEXT, PRIMARY KEY (term, id))",
+    "CREATE TABLE handles (term TEXT, student TEXT, sheet TEXT, rank INTEGER, kind TEXT, value TEXT)",
     "CREATE INDEX handles_of_student ON handles (term, student)",
     """CREATE TABLE runs (
         id INTEGER PRIMARY KEY AUTOINCREMENT, term TEXT, sheet TEXT, inbox TEXT, out TEXT, record BLOB,

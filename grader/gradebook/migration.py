@@ -13,7 +13,7 @@ from msgspec import structs
 
 from grader.flags import Flag, Kind
 from grader.gradebook.students import read_students, write_students
-from grader.students.student import TERM_WIDE, Handle, Student
+from grader.students.student import Handle, Student
 
 # Version 1 stored each flag as its sentence.
 _SENTENCES = {
@@ -29,7 +29,7 @@ _SENTENCES = {
     Kind.only_late_answers: r"(.+) was in time but has no answers, and (.+) came late\.",
     Kind.late_extra: r"(.+) came late\. Its files are attached, without a penalty\.",
     Kind.earlier_copy: r"(.+) says that the same files were sent earlier\. That was not counted\.",
-    Kind.late_by_unknown_time: r"The LMS says that it was late, but not by how much\. It was counted as (?P<detail>.+)\.",
+    Kind.late_by_unknown_time: r"The LMS says that it was late, .* It was counted as (?P<detail>.+)\.",
     Kind.forwarded_late: r"Its time rests on the word of (.*), who forwarded it after the deadline\.",
     Kind.only_documents: r"There is no notebook or module, only documents\.",
     Kind.missing_module: r"Marks were lost for want of the module `(.+)`\.",
@@ -79,24 +79,15 @@ def upgrade_history(database: sqlite3.Connection) -> None:
 def enrol(database: sqlite3.Connection, term: str, sheet: str, students: Iterable[Student]) -> dict[str, str]:
     """Adds one sheet's students to the term's. Returns a new id for each whose id is another student's elsewhere."""
     known, students = read_students(database, term, sheet), list(students)
-    renamed, heirs = dict[str, str](), dict[str, str]()
-    here = {student.id for student in students}
-    holders = {handle: id for id, one in known.items() for handle in one.handles if handle.kind in ("roster", "mail")}
-    records = []
+    here, renamed, records = {student.id for student in students}, {}, []
     for student in students:
         others = (f"{student.id}-{n}" for n in count(2) if f"{student.id}-{n}" not in here)
-        id = next(id for id in chain([student.id], others) if id not in known or _is_same(student, known[id]))
+        id = next(id for id in chain([student.id], others) if id not in known or student.may_be(known[id]))
         if id != student.id:
             renamed[student.id], student = id, structs.replace(student, id=id)
         records.append(student.after(known[id]) if id in known else student)
-        heirs |= {holders[handle]: id for handle in student.handles if holders.get(handle, id) not in (*here, id)}
-    write_students(database, term, sheet, records, heirs)
+    write_students(database, term, sheet, records)
     return renamed
-
-
-def _is_same(student: Student, other: Student) -> bool:
-    """A handle that holds on this sheet only was written for this very student."""
-    return student.may_be(other) or any(one.kind not in TERM_WIDE and one in other.handles for one in student.handles)
 
 
 def student_from(student: Mapping[str, Any], identity: Mapping[str, Any]) -> Student:

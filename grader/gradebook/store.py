@@ -125,20 +125,18 @@ class Store:
             elsewhere |= {id for id, sheet in decided if sheet != self.sheet}
             return Known(read_students(database, self.term, self.sheet), elsewhere, bool(decided))
 
-    def heirs(self) -> dict[str, str]:
-        """The id that each student has since got, for those whose id has changed."""
-        return dict(self._select("SELECT id, same_as FROM students WHERE term = ? AND same_as NOT NULL", (self.term,)))
-
-    def save(self, run: Run, students: Sequence[Student] = (), heirs: Mapping[str, str] | None = None) -> None:
-        """Replaces the run of the same inbox or folder of reports. Decisions follow a student whose id has changed."""
+    def save(
+        self, run: Run, students: Sequence[Student] = (), heirs: Mapping[str, str] | None = None, moved_from: str = ""
+    ) -> None:
+        """Replaces the run of its inbox, and of the one that it was `moved_from`. Decisions follow a changed id."""
         with transaction(self.folder, writes=True) as database:
-            moves = self._read(database, Decisions()).moves(heirs) if heirs else {}
-            write_students(database, self.term, self.sheet, students, heirs or {})
-            self._log(database, moves)
-            same = "FROM runs WHERE term = ? AND sheet = ? AND (inbox = ? OR out = ?)"
+            write_students(database, self.term, self.sheet, students)
+            self._log(database, self._read(database, Decisions()).moves(heirs) if heirs else {})
+            database.execute(
+                "DELETE FROM runs WHERE term = ? AND sheet = ? AND inbox IN (?, ?)",
+                (self.term, self.sheet, run.inbox, moved_from),
+            )
             key = self.term, self.sheet, run.inbox, run.out
-            replaced = {inbox for (inbox,) in database.execute(f"SELECT inbox {same}", key)}
-            database.execute(f"DELETE {same}", key)
             record = _pack(structs.replace(run, submissions=[]))
             run_id = database.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?)", (*key, record)).lastrowid
             for one in run.submissions:
@@ -146,8 +144,8 @@ class Store:
                 id = database.execute("INSERT INTO submissions VALUES (NULL, ?, ?)", (run_id, record)).lastrowid
                 database.execute("INSERT INTO results VALUES (?, ?)", (id, msgpack.encode(one.result)))
                 database.executemany("INSERT INTO owners VALUES (?, ?, ?)", [(id, o.id, _pack(o)) for o in one.owners])
-        for inbox in replaced - {run.inbox}:
-            shutil.rmtree(self.copies(inbox).folder, ignore_errors=True)
+        if moved_from not in ("", run.inbox):
+            shutil.rmtree(self.copies(moved_from).folder, ignore_errors=True)
 
     def copies(self, inbox: str) -> Copies:
         return Copies(self.folder / "files" / f"{self.sheet}-{digest(self.term, inbox)[:8]}")

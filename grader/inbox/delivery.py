@@ -52,6 +52,8 @@ class Delivery:
     forward: Envelope | None = None
     is_trusted: bool = True
     is_copy: bool = False
+    # A TA has given this one delivery to a student, which says nothing about its sender.
+    is_given: bool = False
     link: str = ""
     flags: tuple[Flag, ...] = ()
 

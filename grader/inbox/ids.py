@@ -10,9 +10,11 @@ from msgspec import structs
 from grader.inbox.delivery import Delivery
 from grader.inbox.owners import LMS, Bundle
 from grader.students.names import spellings
-from grader.students.student import Handle, Student
+from grader.students.student import TERM_WIDE, Handle, Student
 
-_SUREST_FIRST = ("roster", "mail", *LMS, "nobody", "file", "place", "name", "content", "signed", "given")
+_SUREST_FIRST = ("roster", "mail", *LMS, "nobody", "file", "key", "place", "name", "content", "signed", "given")
+# Two people can have these in common.
+_WEAK = ("key", "place", "name", "signed")
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,9 @@ def _recognise(students: dict[Bundle, Student], known: Mapping[str, Student]) ->
     found = defaultdict(list, {bundle: [id] for bundle, id in _first_holders(students, known)})
     taken = set(chain.from_iterable(found.values()))
     sought = {
-        bundle: dict.fromkeys([*student.handles, *chain.from_iterable(map(_anonymous_handles, bundle.deliveries))])
+        bundle: dict.fromkeys(
+            [*student.handles, *(h for d in bundle.deliveries for h in [*_handles(d), *_anonymous_handles(d)])]
+        )
         for bundle, student in students.items()
     }
     for kind in _SUREST_FIRST if known else ():
@@ -99,9 +103,9 @@ def _recognise(students: dict[Bundle, Student], known: Mapping[str, Student]) ->
         for bundle in sorted(students, key=lambda bundle: bundle in found):
             for handle in (handle for handle in sought[bundle] if handle.kind == kind):
                 free = [id for id in holders.get(handle, ()) if id not in taken]
-                if kind in ("place", "name"):
-                    free = [id for id in free if not students[bundle].differs_in(known[id], "signature")]
-                if free and not (kind in ("name", "signed") and len(free) > 1):
+                if kind in _WEAK:
+                    free = [id for id in free if not students[bundle].contradicts(known[id])]
+                if free and not (kind in ("key", "name", "signed") and len(free) > 1):
                     taken.add(free[0])
                     found[bundle].append(free[0])
     return found
@@ -112,7 +116,7 @@ def _first_holders(students: dict[Bundle, Student], known: Mapping[str, Student]
     ids = {earlier.handles[0]: id for id, earlier in known.items() if earlier.handles}
     for bundle, student in students.items():
         first = student.handles[0]
-        if first in ids and not (first.kind == "place" and student.differs_in(known[ids[first]], "signature")):
+        if first in ids and not (first.kind == "place" and student.contradicts(known[ids[first]])):
             yield bundle, ids[first]
 
 
@@ -123,17 +127,25 @@ def _student(bundle: Bundle) -> Student:
     emails = [d.sender for d in sent if d.kind == "mail"] + [d.typed_email for d in sent]
     handles = [*row.handles, *(Handle("key", key) for key in row.keys)] if row else []
     for delivery in sent:
-        handles.append(delivery.source)
-        if delivery.kind == "place":
-            handles += [Handle("name", delivery.label), Handle("content", f"{delivery.label}:{delivery.content}")]
-        elif delivery.kind == "file":
-            handles += _anonymous_handles(delivery)
+        # An address that only brought this one piece of work may bring a sibling's on the next sheet.
+        is_borrowed = handles and (delivery.is_given or (row and delivery.kind == "mail"))
+        handles += [handle for handle in _handles(delivery) if not (is_borrowed and handle.kind in TERM_WIDE)]
     handles += [
         Handle("signature", text) for d in sent for text in [d.typed_email, *sorted(spellings(d.typed_name))] if text
     ]
     if row:
         names, emails = [row.name, *names], [*row.emails, *emails]
     return Student("", next(filter(None, names), ""), next(filter(None, emails), ""), tuple(dict.fromkeys(handles)))
+
+
+def _handles(delivery: Delivery) -> list[Handle]:
+    if delivery.kind == "place":
+        return [
+            delivery.source,
+            Handle("name", delivery.label),
+            Handle("content", f"{delivery.label}:{delivery.content}"),
+        ]
+    return [delivery.source, *(_anonymous_handles(delivery) if delivery.kind == "file" else ())]
 
 
 def _anonymous_handles(delivery: Delivery) -> list[Handle]:

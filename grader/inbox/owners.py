@@ -80,6 +80,7 @@ def _apply_decisions(
             continue
         is_by_proxy = senders.is_staff(delivery) or by_source.get(delivery.source, bundle) is not bundle
         theirs = delivery.without_sender() if is_by_proxy else delivery
+        theirs = replace(theirs, is_given=bool(bundle and decisions.get(Owner, subject=delivery.key)))
         (bundle or known.setdefault(theirs.source, Bundle())).deliveries.append(theirs)
     return doubts
 

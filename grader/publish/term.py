@@ -1,7 +1,7 @@
 """One table of every student's totals on every sheet of a term."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from grader.course import EXAMPLE_TERM, Course
@@ -9,6 +9,7 @@ from grader.errors import UserError
 from grader.gradebook.book import Gradebook
 from grader.gradebook.totals import Totals
 from grader.reports.folder import ReportFolder
+from grader.students.student import TERM_WIDE, Handle
 from grader.text import clip
 
 
@@ -18,15 +19,17 @@ def term_folder(course: Course, term: str, out: Path | None = None) -> ReportFol
 
 
 def term_table(
-    books: Sequence[Gradebook], leave_out: Collection[str], allow_provisional: bool
+    course: Course, books: Sequence[Gradebook], leave_out: Collection[str], allow_provisional: bool
 ) -> tuple[list[list[object]], list[str]]:
     """The rows, and notes on them."""
     sheets = {book.sheet.name: book.scheme.max_score for book in books}
-    counted = {id: theirs for id, theirs in _counted(books).items() if id not in leave_out}
-    for book in books if not allow_provisional else ():
-        book.require_final([id for id, theirs in counted.items() if theirs.get(book.sheet.name) is book])
-    students = {id: {sheet: book.totals[id] for sheet, book in theirs.items()} for id, theirs in counted.items()}
-    _join(students, books[0].store.heirs())
+    gone = [book for book in books if not (course.folder / book.run.inbox).exists()]
+    counted = {id: theirs for id, theirs in _counted(books, gone).items() if id not in leave_out}
+    in_use = [(book, [id for id, theirs in counted.items() if theirs.get(book.sheet.name) is book]) for book in books]
+    for book, ids in in_use:
+        if ids and not allow_provisional:
+            book.require_final(ids)
+    students = _joined(counted)
     rows: list[list[object]] = [["id", "name", "email", *sheets, "score", "max_score", "provisional"]]
     for id in sorted(students, key=lambda id: (id.casefold(), id)):
         theirs = students[id]
@@ -40,16 +43,19 @@ def term_table(
     notes = [
         f"Not listed on {sheet}, so left empty: {clip(', '.join(ids), 200)}" for sheet, ids in missing.items() if ids
     ]
+    notes += [
+        f"{book.run.inbox} is gone, and counts as it was last graded." for book, ids in in_use if ids and book in gone
+    ]
     return rows, notes
 
 
-def _counted(books: Sequence[Gradebook]) -> dict[str, dict[str, Gradebook]]:
+def _counted(books: Sequence[Gradebook], gone: Sequence[Gradebook]) -> dict[str, dict[str, Gradebook]]:
     """By student and sheet. Of a sheet's several inboxes, the one that has the student's work counts."""
     found: defaultdict[str, dict[str, Gradebook]] = defaultdict(dict)
-    for book in books:
+    for book in [*gone, *(book for book in books if book not in gone)]:
         for id, submission in book.submissions.items():
             other = found[id].get(book.sheet.name)
-            if not (other and other.submissions[id].files):
+            if not (other and other.submissions[id].files) or (submission.files and other in gone):
                 found[id][book.sheet.name] = book
             elif submission.files and other.totals[id].score != book.totals[id].score:
                 raise UserError(
@@ -59,14 +65,26 @@ def _counted(books: Sequence[Gradebook]) -> dict[str, dict[str, Gradebook]]:
     return found
 
 
-def _join(students: dict[str, dict[str, Totals]], heirs: Mapping[str, str]) -> None:
-    """Files all totals under each student's latest id, unless some sheet still has both ids."""
-    for id in list(students):
-        heir = id
-        for _ in heirs if id in heirs else ():
-            heir = heirs.get(heir, heir)
-        if heir != id and heir in students and students[heir].keys().isdisjoint(students[id]):
-            students[heir] |= students.pop(id)
+def _joined(counted: dict[str, dict[str, Gradebook]]) -> dict[str, dict[str, Totals]]:
+    """Totals by student and sheet. One who got another id when a roster came has one row, under the roster's id."""
+    records = {id: [book.students[id] for book in theirs.values()] for id, theirs in counted.items()}
+    rows: dict[str, dict[str, Totals]] = {}
+    holders: dict[Handle, str] = {}
+    for id in sorted(records, key=lambda id: not any(one.known_by("roster") for one in records[id])):
+        handles = [h for one in records[id] for h in one.handles if h.kind in TERM_WIDE and h.kind != "signature"]
+        row = next(
+            (
+                other
+                for other in filter(None, map(holders.get, handles))
+                if rows[other].keys().isdisjoint(counted[id])
+                and not any(ours.contradicts(theirs) for ours in records[id] for theirs in records[other])
+            ),
+            id,
+        )
+        rows.setdefault(row, {}).update({sheet: book.totals[id] for sheet, book in counted[id].items()})
+        for handle in handles:
+            holders.setdefault(handle, row)
+    return rows
 
 
 def _sum(scores: Sequence[float | None]) -> float | None:

@@ -2,13 +2,14 @@
 
 import hashlib
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from msgspec import msgpack
 
 from grader.autograde.cache import own_code
 from grader.autograde.result import DIED
+from grader.errors import UserError
 from grader.gradebook.book import Gradebook
 from grader.gradebook.totals import report_path
 from grader.interrupts import is_safe_to_fork
@@ -28,13 +29,18 @@ def report(book: Gradebook, id: str) -> bytes:
     return student_report(book.sheet, book.totals[id], submission.result, book.copies.programs(submission)).encode()
 
 
-def write_reports(book: Gradebook, folder: ReportFolder, jobs: int, progress: Progress) -> tuple[bool, dict[str, str]]:
-    """Returns whether the results have changed, and by id why a report has only the points."""
+def write_reports(
+    book: Gradebook, folder: ReportFolder, jobs: int, progress: Progress, term: ReportFolder
+) -> dict[str, str]:
+    """Returns, by id, why a report has only the points. If the results have changed, the `term`'s table goes."""
     with folder.staging() as staged:
         book = book.latest()
         results, made_from = results_json(book), _made_from(book)
         made_from["results.json"] = hashlib.sha256(results).hexdigest()
         unchanged = folder.unchanged(made_from)
+        if "results.json" not in unchanged:
+            with suppress(UserError):
+                term.clear()
         failed = _write_each(
             book, [id for id in book.totals if report_path(id) not in unchanged], staged, jobs, progress
         )
@@ -45,7 +51,7 @@ def write_reports(book: Gradebook, folder: ReportFolder, jobs: int, progress: Pr
         exports = {name for name in folder.names() if is_same and not name.startswith(".")}
         to_retry = set(map(report_path, failed))
         folder.publish(staged, unchanged | exports, {name: made_from[name] for name in made_from.keys() - to_retry})
-    return "results.json" not in unchanged, failed
+    return failed
 
 
 def _made_from(book: Gradebook) -> dict[str, str]:

@@ -4,6 +4,8 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from grader.students.names import may_be_same
+
 HandleKind = Literal[
     "roster",  # A row of the roster, by its id and name.
     "key",  # Any id or user name in that row.
@@ -51,17 +53,24 @@ class Student(Struct, frozen=True):
         """All that is known is a file whose name may be somebody else's tomorrow."""
         return {handle.kind for handle in self.handles} <= {"file", "content", "signed", "signature"}
 
-    def differs_in(self, other: "Student", kind: HandleKind) -> bool:
-        """Both have handles of this kind, and share none."""
-        ours, theirs = self.known_by(kind), other.known_by(kind)
-        return bool(ours and theirs) and set(ours).isdisjoint(theirs)
+    def contradicts(self, other: "Student") -> bool:
+        """Whether their roster rows, addresses, LMS ids or signatures show them to be two people."""
+        if any(handle.kind in _UNIQUE and handle in other.handles for handle in self.handles):
+            return False
+        # A name on the roster may have been corrected.
+        ids, others = ({row.rpartition(":")[0] for row in one.known_by("roster")} for one in (self, other))
+        is_same_row = not ids.isdisjoint(others) and may_be_same(self.name, other.name)
+        kinds: list[HandleKind] = ["mail", "canvas", "blackboard"] if is_same_row else [*_UNIQUE, "signature"]
+        pairs = [(self.known_by(kind), other.known_by(kind)) for kind in kinds]
+        return any(ours and theirs and set(ours).isdisjoint(theirs) for ours, theirs in pairs)
 
     def may_be(self, other: "Student") -> bool:
         """Whether two records that would get the same id can be taken for one person."""
-        if any(handle.kind in _UNIQUE and handle in other.handles for handle in self.handles):
+        if any(
+            handle.kind not in TERM_WIDE and handle.kind != "signed" for handle in {*self.handles} & {*other.handles}
+        ):
             return True
-        is_contradicted = any(self.differs_in(other, kind) for kind in (*_UNIQUE, "signature"))
-        return not (self.is_anonymous or other.is_anonymous or is_contradicted)
+        return not (self.is_anonymous or other.is_anonymous or self.contradicts(other))
 
     def after(self, earlier: "Student") -> "Student":
         """This record, with all that was known of the student before."""

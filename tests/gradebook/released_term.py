@@ -24,9 +24,9 @@ inbox = graded_class(
         "cy.eml": eml("cy@example.edu", {"toy.ipynb": "{ cut off", "more.rar": "Rar!"}),
         "dee.eml": eml("dee@example.edu", {"toy.ipynb": work("all", name="Ada Example")}, -9),
         "dee2.eml": eml("dee@example.edu", {"toy.ipynb": work(fit=None)}, -2),
-        "eve.pdf": "%PDF",
+        "eve_LATE_7_5001_proof.pdf": "%PDF",
         "scan.pdf": "%PDF",
-        "roster.csv": MAILS["roster.csv"] + "cy,,cy@example.edu\ndee,,dee@example.edu\neve,,",
+        "roster.csv": MAILS["roster.csv"] + "cy,,cy@example.edu\ndee,,dee@example.edu\n7,Eve,",
     },
 )
 
@@ -81,7 +81,7 @@ graded = decide(
     },
 )
 sent = letters(graded.run, graded.publish(), graded.store.read())
-decide({slot(kinds.Mailed, one.entry.id): one.record(one.entry.id != "ben") for one in sent[:3]})
+decide({slot(kinds.Mailed, one.entry.id): one.record(one.entry.id != "ben") for one in sent[1:4]})
 
 # On a second sheet, without a roster, the id `ada` is another student's, and Ben has another id.
 shutil.copytree(course / "reference/toy", course / "reference/more")

@@ -84,7 +84,7 @@ def test_closing_the_terminal_just_after_a_mark_leaves_current_reports(course):
     ours, terminal = os.openpty()
     with subprocess.Popen([*GRADE, "mark", inbox, "--no-browser"], stdout=terminal, stderr=terminal) as page:
         os.close(terminal)
-        with open(ours, encoding="utf-8") as screen:
+        with os.fdopen(ours, encoding="utf-8") as screen:
             assert any("Ctrl-C" in line for line in screen)
             opened(inbox).decide(proof(inbox, "ada", 2))
         page.send_signal(signal.SIGHUP)
@@ -105,7 +105,8 @@ def test_a_backup_outside_the_course_restores_the_days_marks(course):
     run("mark", inbox, "--from-csv", write_files(course, {"m.csv": "student,part,score\nada,dual_proof,2"}) / "m.csv")
     for name in ("marks", "reports"):
         shutil.rmtree(course / name)
-    copy = re.search(r"is gone.*: (.*)", grade("batch", inbox).stderr)[1]
+    copy = re.search(r"are gone.*: (.*)", grade("batch", inbox).stderr)[1]
+    assert copy in grade("send", inbox).stderr
     assert (students(course / "reports/toy")["ada"]["score"], str(course) in copy) == (7, False)
     assert copy.endswith(f"{date.today()}.sqlite")
     shutil.copyfile(copy, database)
@@ -132,6 +133,12 @@ def test_one_student_is_not_regraded_against_other_points(course):
     inbox, questions = graded_class(course), course / "reference/toy/questions.py"
     questions.write_text(questions.read_text().replace("points=2", "points=1"))
     assert "Leave out --student" in refused("batch", inbox, "--student", "ada")
+
+
+def test_a_first_run_on_one_student_is_not_taken_for_the_class(course):
+    inbox = write_files(course / "toy", {"ada.ipynb": work(), "ben.ipynb": work()})
+    run("batch", inbox, "--student", "ada")
+    assert "grade batch" in refused("export", "xlsx", inbox, "--provisional")
 
 
 def test_each_owner_of_a_submission_gets_its_totals_and_a_report(course):

@@ -53,7 +53,7 @@ def test_a_corrected_helper_joins_the_earlier_work(take, helper):
     assert "brings only tools.py" in taken.flags("ada")
     keys = tuple(attempt.key for attempt in taken["ada"].attempts)
     chosen = take(files, decided={slot(Choice, "ada"): Choice(keys[1], keys)})
-    assert (chosen["ada"].read(), chosen.flags("ada")) == (taken.read("ada"), "")
+    assert (chosen.read("ada"), chosen.flags("ada")) == (taken.read("ada"), "")
 
 
 @pytest.mark.parametrize("later", [work("less", fit=None), "{ cut off"])

@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from tests.classroom import WRONG_FIT, refused, run
+from grader.decisions import Override, Owner, slot
+from tests.classroom import WRONG_FIT, opened, refused, run
 from tests.post import ROSTER, eml, work
 from tests.support import students, write_files
 
@@ -63,3 +64,29 @@ def test_a_sheet_may_have_several_inboxes_or_none_left(course):
     assert table(course)[0] == {"ada": ("7", "7", "14", "14"), "ada@other.example.edu": ("5", "", "5", "14")}
     batch(course, "late", {"ada@example.edu": work(fit=WRONG_FIT)}, "--sheet", "toy")
     assert "in both submissions/monday and submissions/late" in refused("export", "term", cwd=course)
+
+
+def test_work_sent_for_a_classmate_does_not_make_the_sender_that_classmate(course):
+    batch(course, "more", {"ada@example.edu": work(fit=WRONG_FIT)})
+    batch(course, "toy", {"ben@example.edu": work("draft"), "ada@example.edu": work("Ben's")})
+    book = opened(inbox := course / "submissions/toy")
+    book.decide({slot(Owner, subject=book.submissions["ada"].attempts[0].key): Owner(book.students["ben"].handles)})
+    run("batch", inbox)
+    run("batch", course / "submissions/more")
+    assert table(course, "--provisional")[0] == {"ada": ("", "5", "5", "14"), "ben": ("7", "", "7", "14")}
+
+
+def test_two_groups_with_one_folder_name_keep_their_namesakes_apart_and_a_corrected_name_is_one_student(course):
+    def grade_group(folder, row, sent):
+        return run("batch", write_files(course / folder, {"Kim Lee.ipynb": sent, "roster.csv": f"id,name\n{row}"}))
+
+    grade_group("monday/toy", "kim1,Kim Lee", work())
+    opened(course / "monday/toy").decide({slot(Override, "kim1", "fit"): Override("", 1, "Too long.")})
+    assert "replace those of monday/toy" in grade_group("friday/toy", "kim2,Kim Lee", work(fit=WRONG_FIT))
+    grade_group("monday/more", "kim1,Kim Lee-Park", work(name="Kim Lee-Park"))
+    shutil.rmtree(course / "friday")
+    rows, said = table(course, "--provisional")
+    assert (rows, "friday/toy is gone" in said) == (
+        {"kim1": ("6", "7", "13", "14"), "kim2": ("5", "", "5", "14")},
+        True,
+    )
