@@ -76,13 +76,14 @@ def test_output_is_cut(mark):
 
 
 def test_output_that_is_buffered_is_shown(mark):
-    answer = "import sys\nsys.stdout.reconfigure(write_through=False)\ndef error_rate(*inputs):\n    print('hi')"
+    answer = "import sys\nend = sys.stdout.reconfigure(write_through=False)\ndef error_rate(*inputs):\n    print('hi', end=end)"
     assert mark(answer).marks["error_rate"].evidence.printed == "hi\n"
 
 
 def test_a_thread_left_spinning_at_top_level(mark, patient):
     spin = "import threading, time\ndef spin():\n    while time.process_time() < 20: pass\n"
-    result = mark(notebook(spin + "threading.Thread(target=spin).start()", *cells(fit=None)), marker=patient)
+    spin += "spinner = threading.Thread(target=spin)\nspinner.start()"
+    result = mark(notebook(spin, *cells(ridge_dual=dual_that("assert spinner.is_alive()"), fit=None)), marker=patient)
     assert lost(result) == {"fit": "missing"}
 
 
@@ -165,7 +166,7 @@ def test_slips_of_form_are_named(mark, answer, status, score, diagnosis):
 @pytest.mark.parametrize(
     ("top", "line", "status"),
     [
-        ("from sklearn.model_selection import KFold", "pass", "passed"),
+        ("from sklearn.model_selection import KFold", "assert KFold", "passed"),
         ("", "from sklearn.model_selection import KFold", "passed"),
         ("from sklearn.metrics import accuracy_score", "accuracy_score(y, y)", "passed"),
         ("from sklearn.model_selection import KFold", "KFold(2)", "forbidden"),

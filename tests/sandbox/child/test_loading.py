@@ -48,16 +48,23 @@ BAD_STATEMENTS = {
 }
 
 
+@pytest.fixture(params=["marker", "run_all"], ids=["by default", "with --run-all"])
+def either(request):
+    """By default, the mess that no answer needs is skipped. With `--run-all` it has to be survived."""
+    return request.getfixturevalue(request.param)
+
+
 @pytest.mark.parametrize("statement", BAD_STATEMENTS.values(), ids=BAD_STATEMENTS)
-def test_a_bad_statement_above_a_definition_costs_nothing(mark, statement):
-    assert total(mark(notebook(*cells(ridge_dual=f"{statement}\n{DUAL}")))) == FULL_MARKS
+def test_a_bad_statement_above_a_definition_costs_nothing(mark, run_all, statement):
+    assert total(mark(notebook(*cells(ridge_dual=f"{statement}\n{DUAL}")), marker=run_all)) == FULL_MARKS
 
 
 @pytest.mark.parametrize("name", ["a Windows path", "sys.exit", "an open bracket", "os._exit"])
-def test_the_same_in_a_module_and_in_a_helper(mark, name):
+def test_the_same_in_a_module_and_in_a_helper(mark, run_all, name):
     source = module(*cells(ridge_dual=f"{BAD_STATEMENTS[name]}\n{DUAL}"))
-    assert total(mark(source)) == FULL_MARKS
-    assert total(mark({"main.ipynb": notebook("from helpers import *"), "helpers.py": source})) == FULL_MARKS
+    assert total(mark(source, marker=run_all)) == FULL_MARKS
+    files = {"main.ipynb": notebook("from helpers import *"), "helpers.py": source}
+    assert total(mark(files, marker=run_all)) == FULL_MARKS
 
 
 NO_LOSS = {
@@ -101,8 +108,8 @@ NO_LOSS = {
 
 
 @pytest.mark.parametrize("sources", NO_LOSS.values(), ids=NO_LOSS)
-def test_no_loss(mark, sources):
-    assert lost(mark(notebook(*sources))) == {}
+def test_no_loss(mark, either, sources):
+    assert lost(mark(notebook(*sources), marker=either)) == {}
 
 
 WITH_NUMPY = f"import numpy as np\n{DUAL}"
@@ -130,8 +137,8 @@ FOLDERS = {
 
 
 @pytest.mark.parametrize("files", FOLDERS.values(), ids=FOLDERS)
-def test_no_loss_with_several_files(mark, files):
-    result = mark(files)
+def test_no_loss_with_several_files(mark, either, files):
+    result = mark(files, marker=either)
     assert (lost(result), flags(result)) == ({}, ())
 
 
@@ -146,10 +153,10 @@ def test_a_damaged_notebook_beside_the_untouched_template_is_not_a_zero(mark):
         mark({"toy.ipynb": notebook(*cells())[:-40], "toy.py": STUB})
 
 
-def test_a_notebook_exported_to_a_module(mark):
+def test_a_notebook_exported_to_a_module(mark, either):
     timed = f"get_ipython().run_cell_magic('time', '', {DUAL!r})"
     magics = "get_ipython().run_line_magic('matplotlib', 'inline')\nget_ipython().system('pip install x')"
-    result = mark(module(magics, *cells(ridge_dual=timed)))
+    result = mark(module(magics, *cells(ridge_dual=timed)), marker=either)
     assert (lost(result), result.problems) == ({}, ())
 
 
@@ -189,8 +196,8 @@ def test_a_later_failure_is_tied_to_its_root_cause(mark):
     assert flags(result) == ("Marks were lost for want of the module `absent`.",)
 
 
-def test_an_idle_missing_package_is_not_flagged(mark):
-    assert mark(notebook("import absent", *cells(error_rate=None))).flags == ()
+def test_an_idle_missing_package_is_not_flagged(mark, either):
+    assert mark(notebook("import absent", *cells(error_rate=None)), marker=either).flags == ()
 
 
 def test_a_misspelt_name_and_an_answer_in_a_text_cell_are_named(mark):
@@ -216,7 +223,7 @@ def test_a_removed_numpy_alias_is_named_with_its_replacement(mark, alias):
 
 
 def test_a_top_level_that_always_crashes_is_not_a_zero(mark):
-    result = mark(notebook(*cells(), "import os\n" + "os._exit(1)\n" * 25))
+    result = mark(notebook(*cells(), "import os\n" + "smooth_penalty = os._exit(1)\n" * 25))
     assert (result.status, result.marks) == ("unreadable", {})
 
 

@@ -1,38 +1,22 @@
 """Running only what the answers need never costs a mark."""
 
 import random
-from dataclasses import replace
 
 import pytest
 
-from tests.sandbox.child.test_loading import BAD_STATEMENTS, DUAL, FOLDERS, NO_LOSS
+from tests.sandbox.child.test_loading import BAD_STATEMENTS, DUAL
 from tests.support import ANSWERS, FULL_MARKS, cells, notebook, total
 
 
-@pytest.fixture(scope="module")
-def sparing(marker):
-    return replace(marker, run_all=False)
-
-
-@pytest.mark.parametrize("sources", NO_LOSS.values(), ids=NO_LOSS)
-def test_messy_notebooks_keep_their_marks(mark, sparing, sources):
-    assert total(mark(notebook(*sources), marker=sparing)) == FULL_MARKS
-
-
-@pytest.mark.parametrize("files", FOLDERS.values(), ids=FOLDERS)
-def test_folders_keep_their_marks(mark, sparing, files):
-    assert total(mark(files, marker=sparing)) == FULL_MARKS
-
-
-def test_experiments_are_not_run_and_the_result_says_so(mark, sparing):
+def test_experiments_are_not_run_and_the_result_says_so(mark):
     experiment = "X = y = T = 1 / 0\nprint(ridge_dual(X, y, 1))"
-    result = mark(notebook(*cells(error_rate="def error_rate(*a):\n    return 0.5"), experiment), marker=sparing)
+    result = mark(notebook(*cells(error_rate="def error_rate(*a):\n    return 0.5"), experiment))
     assert (total(result), result.problems) == (FULL_MARKS - 1, ())
     assert [str(place) for place in result.skipped] == ["cell 7, line 1", "cell 7, line 2"]
 
 
-def test_no_bad_statement_is_met(mark, sparing):
-    result = mark(notebook(*BAD_STATEMENTS.values(), *cells()), marker=sparing)
+def test_no_bad_statement_is_met(mark):
+    result = mark(notebook(*BAD_STATEMENTS.values(), *cells()))
     assert total(result) == FULL_MARKS
     assert {problem.kind for problem in result.problems} == {"syntax"}
 
@@ -84,14 +68,14 @@ def reading(name, expression):
 
 
 @pytest.mark.parametrize("way", WAYS, ids=[change for _, change, _ in WAYS])
-def test_state_set_at_the_top_level_reaches_an_answer(mark, sparing, way):
+def test_state_set_at_the_top_level_reaches_an_answer(mark, run_all, way):
     setup, change, read = (part.format(v="state") for part in way)
     source = notebook(*cells(ridge_dual=reading("ridge_dual", read)), setup, *change.split("\0"))
-    assert total(mark(source)) == total(mark(source, marker=sparing)) == FULL_MARKS
+    assert total(mark(source, marker=run_all)) == total(mark(source)) == FULL_MARKS
 
 
 @pytest.mark.parametrize("seed", range(25))
-def test_generated_programs_lose_nothing(mark, sparing, seed):
+def test_generated_programs_lose_nothing(mark, run_all, seed):
     rng = random.Random(seed)
     early, late, answers = [], rng.sample(NOISE, 3), {}
     for n, name in enumerate(rng.sample(sorted(ANSWERS), 3)):
@@ -103,5 +87,5 @@ def test_generated_programs_lose_nothing(mark, sparing, seed):
         answers[name] = reading(name, rng.choice([read, f"read{n}()"]))
     first, *rest = cells(**answers)
     source = notebook(first, *early, *(late + rest if rng.random() < 0.5 else rest + late), DUAL * (seed % 5 == 0))
-    full, spared = mark(source).marks, mark(source, marker=sparing).marks
+    full, spared = mark(source, marker=run_all).marks, mark(source).marks
     assert [name for name in full if spared[name].score < full[name].score] == []

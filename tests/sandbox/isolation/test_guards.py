@@ -139,7 +139,7 @@ def test_a_readable_folder_cannot_be_written(mark, confined, canary):
     attempts = [f"import os\n{code.format(file=str(canary))}" for code in WRITING.values()]
     before = canary.stat()
     read = f"smooth_penalty = 'ridge' if open({str(canary)!r}).read() == 'secret' else ''"
-    assert total(mark(notebook(*attempts, read), marker=replace(confined, plan=plan))) == 1
+    assert total(mark(notebook(*attempts, read), marker=replace(confined, plan=plan, run_all=True))) == 1
     assert (canary.stat().st_mode, canary.stat().st_mtime) == (before.st_mode, before.st_mtime)
     assert os.listdir(canary.parent) == ["canary"]  # noqa: PTH208
 
@@ -236,8 +236,7 @@ def smooth_penalty():
 
 @linux_only
 def test_nothing_that_one_submission_leaves_reaches_the_next(mark, confined):
-    lean = replace(confined, run_all=False)
-    first, second = (mark(LEAVING, marker=lean).marks["smooth_penalty"].evidence.printed for _ in range(2))
+    first, second = (mark(LEAVING, marker=confined).marks["smooth_penalty"].evidence.printed for _ in range(2))
     assert first == second
     assert first.split()[1:] == ["0", "True", "None"]
 
@@ -297,6 +296,7 @@ from concurrent.futures import ProcessPoolExecutor
 def smooth_penalty():
     with multiprocessing.Pool(2) as pool, ProcessPoolExecutor(2) as executor:
         assert pool.map(abs, [-1]) == [*executor.map(abs, [-1])] == joblib.Parallel(-1)([joblib.delayed(abs)(-1)])
+    assert scipy.optimize.brentq(float, -1, 1) == 0
     plt.title("$x^2$")
     plt.savefig("plot.png")
     return "ridge" """
@@ -306,9 +306,8 @@ def smooth_penalty():
 def test_pip_installs_nothing(mark, confined, tmp_path):
     target = tmp_path / "installed"
     install = f"-m pip install --no-index --target {target} nothing"
-    result = mark(
-        notebook(f"!{sys.executable} {install} > {target}", "%pip install nothing", *cells()), marker=confined
-    )
+    source = notebook(f"!{sys.executable} {install} > {target}", "%pip install nothing", *cells())
+    result = mark(source, marker=replace(confined, run_all=True))
     assert (total(result), target.exists()) == (FULL_MARKS, False)
 
 
