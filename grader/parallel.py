@@ -1,4 +1,4 @@
-"""Spreads one function over all cores, and survives the loss of a worker."""
+"""Maps a function over items in parallel, and survives the death of a worker."""
 
 import gc
 import multiprocessing
@@ -25,16 +25,11 @@ def cores() -> int:
 
 
 def spread(
-    work: Callable[[T], R],
-    items: Sequence[T],
-    jobs: int,
-    lost: Callable[[T], R],
-    threads: bool = False,
-    meanwhile: Callable[[], None] = lambda: None,
+    work: Callable[[T], R], items: Sequence[T], jobs: int, lost: Callable[[T], R], threads: bool = False
 ) -> Generator[R, None, None]:
-    """Results as they finish. An item that kills its worker gets `lost(item)` instead.
+    """Yields `work(item)` for each item, as they finish. An item that kills its worker yields `lost(item)`.
 
-    `meanwhile` runs here as soon as the workers have begun.
+    The workers are forks, or threads if `threads` is set or forking is unsafe.
     """
     waiting = dict.fromkeys(range(len(items)))
     suspects, forks = 0, can_fork() and not threads
@@ -42,7 +37,7 @@ def spread(
         # After a loss, the items that may have been under way run one by one, which finds the culprit.
         batch = list(waiting)[: 1 if suspects else None]
         try:
-            with closing(_run(lambda n: work(items[n]), batch, jobs, forks, meanwhile)) as results:
+            with closing(_run(lambda n: work(items[n]), batch, jobs, forks)) as results:
                 for n, result in results:
                     del waiting[n]
                     yield result
@@ -55,21 +50,17 @@ def spread(
         suspects = max(suspects - 1, 0)
 
 
-def _run(
-    task: Callable[[int], R], numbers: list[int], jobs: int, forks: bool, meanwhile: Callable[[], None]
-) -> Generator[tuple[int, R], None, None]:
-    """Threads are enough where each item starts an interpreter, or waits for another machine."""
+def _run(task: Callable[[int], R], numbers: list[int], jobs: int, forks: bool) -> Generator[tuple[int, R], None, None]:
+    """Runs the tasks in one pool, which a dead worker breaks. No forked worker outlives this generator."""
     pool: Executor
     jobs = min(jobs, len(numbers))
     others = set(multiprocessing.active_children())
     if forks:
-        gc.freeze()
         pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _become_worker, (task,))
     else:
         pool = ThreadPoolExecutor(jobs)
     try:
-        futures = {pool.submit(_do if forks else task, n): n for n in numbers}
-        meanwhile()
+        futures = {pool.submit(_run_task if forks else task, n): n for n in numbers}
         for future in as_completed(futures):
             yield futures.pop(future), future.result()
     finally:
@@ -81,16 +72,17 @@ def _run(
 def _become_worker(task: Callable[[int], Any]) -> None:
     global _task
     _task = task
+    gc.freeze()  # Collecting would copy every page that it shares with its parent.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     take_turns()
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 
-def _do(number: int) -> Any:
+def _run_task(number: int) -> Any:
     return _task(number)
 
 
-def _end_with_parent() -> None:
+def _exit_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)

@@ -69,7 +69,7 @@ class Autograder:
         finally:
             marking.use(None)
             # Only namespaces give a submission a file system of its own. A self-check is run on the student's disk.
-            shares_disk = self.tier != "namespaces" and self.plan.simulated_packages is None
+            shares_disk = self.launcher.shares_disk(self.plan) and self.plan.simulated_packages is None
             if shares_disk and not (result and result.is_flawless):
                 check_disk(self.launcher.root, self.plan.limits.scratch_mb)
 

@@ -21,7 +21,6 @@ from grader.machine import check_room
 from grader.notebook.program import Unreadable
 from grader.notebook.work import Work, find_work
 from grader.parallel import spread
-from grader.reports.pages import prepare_reports
 from grader.sheet.answer_key import AnswerKey
 from grader.sheet.loading import blame_author, reads_other_files
 from grader.text import printable
@@ -80,7 +79,6 @@ class Grading:
             jobs,
             lambda submission: (submission.student.id, Result("grader_error", DIED)),
             threads=isinstance(self.marker, Cluster),
-            meanwhile=lambda: prepare_reports(self.marker.key.sheet),
         )
 
     def _mark_and_keep(self, submission: Submission) -> Result:

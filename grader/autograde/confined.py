@@ -1,4 +1,4 @@
-"""Sets up marking for strangers' code. It fails closed: no proven confinement, no marking."""
+"""Sets up an autograder for strangers' code, under the first tier that passes the canary's test."""
 
 import sys
 from collections.abc import Iterator
@@ -10,10 +10,11 @@ from grader.autograde.autograder import Autograder, make_plan
 from grader.course import Course
 from grader.errors import UserError
 from grader.machine import check_disk, check_limits
-from grader.sandbox.child.plan import Plan, Tier
+from grader.sandbox.child.plan import Plan
 from grader.sandbox.host.canary import Finding, tiers, try_tier
 from grader.sandbox.host.launch import Launcher
 from grader.sandbox.isolation.readable import readable_paths
+from grader.sandbox.isolation.tiers import UNCONFINED
 from grader.sheet.answer_key import AnswerKey
 
 _REMEDIES = {
@@ -26,6 +27,7 @@ _REMEDIES = {
 def confined_autograder(
     key: AnswerKey, launcher: Launcher, course: Course, private: list[Path], sandbox: bool, run_all: bool = False
 ) -> Autograder:
+    """Raises `UserError` if no tier holds. Without `sandbox`, submissions run unconfined."""
     packages = list(key.sheet.packages)
     plan = make_plan(key, launcher, readable_paths(packages, [*course.private_paths, *private]))
     check_limits(plan.limits.scratch_mb, plan.most_memory_mb)
@@ -50,12 +52,13 @@ def confined_autograder(
 
 
 def remedy() -> str:
+    """What to tell a user whose system offers no confinement."""
     return _REMEDIES.get(sys.platform, _REMEDIES["darwin"])
 
 
 def findings(
     launcher: Launcher, plan: Plan, secrets: list[Path], packages: list[str], sandbox: bool = True
 ) -> Iterator[Finding]:
-    candidates: list[Tier] = tiers() if sandbox else ["none"]
-    for tier in candidates:
+    """Runs the canary under each tier in turn, strongest first."""
+    for tier in tiers() if sandbox else [UNCONFINED.name]:
         yield try_tier(launcher, plan, tier, secrets, packages)

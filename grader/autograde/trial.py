@@ -6,9 +6,9 @@ from itertools import permutations
 
 import numpy as np
 
-from grader.sandbox.host.remote import CallContext, Failed, Remote, ask_ahead
+from grader.sandbox.host.connection import Stopped
+from grader.sandbox.host.remote import CallContext, Failed, Remote
 from grader.sandbox.host.runner import Runner
-from grader.sandbox.host.session import Stopped
 from grader.sandbox.protocol.messages import Begin, Error, Loaded, Reply
 from grader.sheet import seeding
 from grader.sheet.answer_key import Check, KeyCase, KnownMistake, observe
@@ -18,11 +18,10 @@ from grader.values.compare import choice, difference, fit, paired
 from grader.values.plain import Array, Function, Unordered, Value, as_array, describe, weight
 from grader.values.tables import Table
 
-# Functions of the harness that take the place of the student's, by name.
+# Functions of the grader that take the place of the student's, by name.
 Lent = dict[str, Function] | None
 
 _MAX_TUPLE_TO_REORDER = 5
-_MAX_SERIES = 100_000
 # Unlike a missing attribute or file, or too deep a recursion, these come from a function's own arithmetic.
 _PLAIN_ERRORS = {
     *"AssertionError IndexError KeyError LinAlgError NameError NotImplementedError OverflowError".split(),
@@ -32,7 +31,7 @@ _PLAIN_ERRORS = {
 
 @dataclass
 class Outcome:
-    """A value, or else what kept one from being given: a probe's verdict, an exception or a stop."""
+    """What happened on one case: a value, or else a probe's complaint, an exception (`reply`) or a lost process."""
 
     case: KeyCase
     complaint: str = ""
@@ -92,6 +91,7 @@ class Trial:
         return bool(self.failures) and (self.exercise.name in loaded.stateful or is_disturbed)
 
     def known_mistake(self) -> KnownMistake | None:
+        """The sheet's known mistake, if any, that gives the same values."""
         for mistake in self.check.mistakes if self.has_values else ():
             pairs = zip(self.outcomes, mistake.outputs, strict=False)
             if not any(difference(got.value, output, self.exercise.tolerance) for got, output in pairs):
@@ -99,7 +99,7 @@ class Trial:
         return None
 
     def tuple_order(self) -> tuple[int, ...] | None:
-        """The one reordering of the members, if any, that makes every value right."""
+        """The reordering of a returned tuple, if any, that makes every value right."""
         first = self.outcomes[0].case.expected
         if not self.has_values or self.check.probe or not isinstance(first, tuple):
             return None
@@ -116,13 +116,14 @@ class Trial:
 
 
 def judge(exercise: Exercise, check: Check, case: KeyCase, implementation: Implementation) -> Outcome:
+    """Runs one case, and compares the value. On a public case of a secret answer, only its form is checked."""
     is_form = exercise.is_secret and case.public
     try:
         value = observe(implementation, check.probe, case.inputs)
         if check.accept and not is_form:
             Trusted(check.accept)(value, case.expected)
-    except Wrong as verdict:
-        return Outcome(case, str(verdict) or "The result does not hold up.")
+    except Wrong as wrong:
+        return Outcome(case, str(wrong) or "The result does not hold up.")
     except Failed as failure:
         return Outcome(case, reply=failure.reply, stop=failure.stop)
     if is_form:
@@ -147,7 +148,7 @@ def extend(trial: Trial, attempt: Callable[[KeyCase], Outcome], public: bool) ->
 
 
 def run(trial: Trial, runner: Runner, limits: Limits, public: bool) -> Trial:
-    """A used worker carries state, so a loss of points stands only if it also happens in a fresh one."""
+    """Runs the public or the marked cases. A loss that earlier calls could explain is retried in a new worker."""
     if not trial.has_values or all(case.public != public for case in trial.check.cases):
         return trial
     was_fresh = runner.is_fresh
@@ -161,49 +162,46 @@ def run(trial: Trial, runner: Runner, limits: Limits, public: bool) -> Trial:
 
 
 def run_once(trial: Trial, runner: Runner, limits: Limits, public: bool, lent: Lent = None) -> Trial:
-    """The cases share one time limit."""
+    """Runs the public or the marked cases, which share one time limit."""
     exercise = trial.exercise
     memory_mb = exercise.memory_mb or limits.memory_mb
-    session = runner.session()
-    session.begin(exercise.seconds or limits.seconds, memory_mb)
-
+    connection = runner.connect(exercise.seconds or limits.seconds, memory_mb)
     cases = [case for case in trial.check.cases if case.public == public]
-    begins = [Begin(exercise.forbid, memory_mb, case is cases[0], public and case is cases[-1]) for case in cases]
-    talks = [CallContext(session, begin, lent or {}) for begin in begins]
     if trial.check.probe:
         seeding.seed(0)
-    elif sum(case.weight for case in cases) <= _MAX_SERIES:
-        ask_ahead(talks, exercise.name, [case.arguments for case in cases])
 
     def attempt(case: KeyCase) -> Outcome:
-        talk = talks.pop(0)
-        outcome = judge(exercise, trial.check, case, Remote(talk, exercise.name))
-        is_cut_short = not (outcome.has_value or outcome.reply) and any(later.ahead is not None for later in talks)
-        if outcome.stop or session.overran or (outcome.reply and outcome.reply.exhausted) or is_cut_short:
+        begin = Begin(exercise.forbid, memory_mb, resets=case is cases[0], checks_inputs=public and case is cases[-1])
+        context = CallContext(connection, begin, lent or {})
+        outcome = judge(exercise, trial.check, case, Remote(context, exercise.name))
+        if outcome.stop or connection.overran or (outcome.reply and outcome.reply.exhausted):
             runner.discard()
-        outcome.overran, outcome.rests_on_clock = session.overran, session.rests_on_clock
+        outcome.overran, outcome.rests_on_clock = connection.overran, connection.rests_on_clock
         if public:
-            outcome.arguments, outcome.printed = talk.arguments, talk.printed
-            outcome.changed_inputs, outcome.curves = talk.changed_inputs, talk.curves
+            outcome.arguments, outcome.printed = context.arguments, context.printed
+            outcome.changed_inputs, outcome.curves = context.changed_inputs, context.curves
         return outcome
 
     return extend(trial, attempt, public) if trial.has_values else trial
 
 
 def caught_errors(trial: Trial, runner: Runner, limits: Limits) -> tuple[Error, ...]:
-    """Those that the code hides on its first failing public case. A new process has seen no marked one."""
+    """The errors that the code catches on its first failing public case.
+
+    They are shown to the student, so the case runs in a new process, which has seen no marked case.
+    """
     exercise, memory_mb = trial.exercise, trial.exercise.memory_mb or limits.memory_mb
     runner.discard()
-    session = runner.session()
-    session.begin(exercise.seconds or limits.seconds, memory_mb)
-    talk = CallContext(session, Begin((), memory_mb, notes_caught=True))
-    if judge(exercise, trial.check, trial.failures[0].case, Remote(talk, exercise.name)).stop or session.overran:
+    connection = runner.connect(exercise.seconds or limits.seconds, memory_mb)
+    context = CallContext(connection, Begin((), memory_mb, notes_caught=True))
+    outcome = judge(exercise, trial.check, trial.failures[0].case, Remote(context, exercise.name))
+    if outcome.stop or connection.overran:
         runner.discard()
-    return talk.caught
+    return context.caught
 
 
 def points(trials: list[Trial]) -> float:
-    """Marks need a positive result: a value on every case of a check."""
+    """The points earned. A check earns none unless every one of its cases gave a value."""
     return sum(t.check.points * t.share for t in trials if t.has_values and len(t.outcomes) == len(t.check.cases))
 
 
@@ -218,7 +216,7 @@ def _wrong_form(exercise: Exercise, value: Value, form: Value) -> str | None:
 
 
 def _has_form(value: Value, form: Value) -> bool:
-    """Whatever could be right has the form. A table's labels are secret, and it may stand for much else."""
+    """Whether the value has the expected type and shape. A table's labels are secret, so any container fits it."""
     if form is None or isinstance(form, str):
         return isinstance(value, type(form))
     if isinstance(form, Table) or (isinstance(value, Table) and isinstance(form, dict)):

@@ -59,7 +59,7 @@ def take_in(inbox: Path, rules: Rules, scratch: Path, meanwhile: Callable[[], No
 
     if not can_fork():
         return read_inbox(inbox, rules, scratch)
-    [intake] = spread(lambda inbox: read_inbox(inbox, rules, scratch), [inbox], 1, lost, meanwhile=meanwhile)
+    [intake] = spread(lambda inbox: read_inbox(inbox, rules, scratch), [inbox], 1, lost)
     return intake
 
 

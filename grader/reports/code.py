@@ -1,4 +1,4 @@
-"""Code as HTML that is safe whoever wrote it."""
+"""Renders code as coloured HTML, with all of its text escaped."""
 
 import keyword
 import re
@@ -7,7 +7,8 @@ from html import escape as html_escape
 
 from markupsafe import Markup, escape
 
-# Each group is a class of the style sheet. Unlike a lexer's rules, one pattern takes no time worth counting.
+# Each group is a class of the style sheet. Pygments is not used: its Python lexer is 16 times as slow, and takes
+# quadratic time on some input, such as `match` followed by many spaces.
 _TOKEN = re.compile(
     r"(?P<c>#.*)"
     r"|(?P<s>(?P<quote>\"{3}|'{3})(?s:\\.|.)*?(?:(?P=quote)|\Z)|(?P<mark>[\"'])(?:\\.|.)*?(?:(?P=mark)|$))"
@@ -17,7 +18,7 @@ _TOKEN = re.compile(
 
 
 def highlighted(code: str, first: int = 1) -> Markup:
-    """With line numbers, which start at `first`."""
+    """The code in colour, with line numbers that start at `first`."""
 
     def styled(token: re.Match[str]) -> str:
         start = f"<i class={token.lastgroup}>"

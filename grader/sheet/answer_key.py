@@ -20,7 +20,7 @@ from grader.sheet.probing import Implementation, Trusted, Wrong
 from grader.sheet.reference import Mistake, Reference, Solution
 from grader.values.compare import difference
 from grader.values.plain import Function, Opaque, Value, describe, plain, weight
-from grader.values.wire import Packed, pack
+from grader.values.wire import pack
 
 PUBLIC_SEED = "public"
 
@@ -35,13 +35,6 @@ class KeyCase:
     @cached_property
     def weight(self) -> int:
         return weight(self.inputs)
-
-    @cached_property
-    def arguments(self) -> Packed | Value:
-        """Packed once for all submissions, unless they hold a function, which needs a new handle each time."""
-        arguments: Value = tuple(self.inputs.values()), {}
-        packed = pack(arguments, lambda function: 0)
-        return packed if packed == pack(arguments, lambda function: 1) else arguments
 
 
 @dataclass(frozen=True)

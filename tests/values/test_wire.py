@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from grader.sandbox.protocol.channel import Channel
-from grader.sandbox.protocol.messages import FromWorker, Reply
+from grader.sandbox.protocol.messages import FromChild, Reply
 from grader.values.plain import Opaque, Oversized, plain
 from grader.values.wire import Garbled, Packed, pack, unpack
 
@@ -43,7 +43,7 @@ def received(data):
     with ours, theirs:
         theirs.sendall(data)
         theirs.shutdown(socket.SHUT_WR)
-        return Channel(ours, msgspec.msgpack.Decoder(FromWorker)).receive()
+        return Channel(ours, msgspec.msgpack.Decoder(FromChild)).receive()
 
 
 @given(values)
@@ -108,7 +108,7 @@ def test_a_message_is_refused_by_its_length_alone():
 def test_a_structure_past_the_limit_is_not_decoded():
     body = msgspec.msgpack.encode(Reply(Packed(bytes(2**20 + 1), b"")))
     with pytest.raises(msgspec.ValidationError):
-        msgspec.msgpack.decode(body, type=FromWorker)
+        msgspec.msgpack.decode(body, type=FromChild)
 
 
 def test_a_message_that_is_cut_off_is_the_end():

@@ -52,8 +52,7 @@ def find_repair(trial: Trial, runner: Runner, limits: Limits) -> str | None:
     is_small = max(case.weight for case in cases) <= _MAX_WEIGHT
     if trial.check.probe or trial.check.accept or exercise.is_secret or failure.stop or len(cases) < 3 or not is_small:
         return None
-    session = runner.session()
-    session.begin(_SECONDS)
+    connection = runner.connect(_SECONDS)
 
     def right(pairs: list[tuple[Repair, int]]) -> list[bool]:
         # All edits share the inputs as they are, which then travel once.
@@ -61,7 +60,7 @@ def find_repair(trial: Trial, runner: Runner, limits: Limits) -> str | None:
         with np.errstate(all="ignore"):
             inputs = [tuple(change(cases[n].inputs).values()) for change, n in changes]
         trials = [(repair.edit.code if repair.edit else "", changes[repair.change, n]) for repair, n in pairs]
-        talk = CallContext(session, Begin((), exercise.memory_mb or limits.memory_mb))
+        talk = CallContext(connection, Begin((), exercise.memory_mb or limits.memory_mb))
         values = Remote(talk, exercise.name).call((inputs, trials), {}, "variants")
         if not isinstance(values, list) or len(values) != len(pairs):
             raise Failed

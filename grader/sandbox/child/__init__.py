@@ -1,1 +1,1 @@
-"""The code that shares a process with a submission. It never sees a key, and the harness trusts none of it."""
+"""The code that shares a process with a submission. It never sees a key, and the grader trusts none of it."""

@@ -25,7 +25,7 @@ class Answer:
 
     @property
     def is_stray_import(self) -> bool:
-        """It came along with a `*`, or from a library, as when an answer is compared with the library's."""
+        """Whether it came with an `import *` or from a library, as when a student compares with the library's."""
         return self.binder.is_import and ("*" in self.binder.binds or self.statement is self.binder)
 
     def definition(self) -> Definition:
@@ -38,7 +38,7 @@ class Answer:
 
 
 class Answers:
-    """If it `keeps_own`, a stray import does not replace the student's own definition."""
+    """Each module's answers so far. If it `keeps_own`, a stray import does not replace the student's definition."""
 
     def __init__(self, functions: Collection[str], names: Collection[str], keeps_own: bool) -> None:
         self._functions, self._names, self._keeps_own = functions, names, keeps_own
@@ -78,5 +78,6 @@ class Answers:
         return next((other for other in others if other.value is value and is_shared), None)
 
     def _is_result(self, name: str, old: Answer, new: Answer) -> bool:
+        """Whether a function was overwritten by data, or by what a call to it returned."""
         is_function = name in self._functions and callable(old.value)
         return is_function and (not callable(new.value) or new.statement.calls_what_it_binds(name))

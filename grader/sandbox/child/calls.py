@@ -1,4 +1,4 @@
-"""Answers the harness's calls to the student's functions."""
+"""Answers the grader's calls to the student's functions."""
 
 import builtins
 from collections.abc import Callable
@@ -6,37 +6,36 @@ from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, ClassVar
 
-from grader.sandbox.child.caught import noting
+from grader.sandbox.child.capture import Capture, reset
 from grader.sandbox.child.errors import describe_error, is_exhaustion, tidy
-from grader.sandbox.child.forbidden import Forbidden
-from grader.sandbox.child.resources import limit_memory
-from grader.sandbox.child.supervision import Supervised, reset
+from grader.sandbox.child.limits import limit_memory
+from grader.sandbox.child.tracing import Forbidden, recording_caught
 from grader.sandbox.protocol.channel import Channel
-from grader.sandbox.protocol.messages import MAX_TEXT, Begin, Call, Error, Reply, Series, ToWorker
+from grader.sandbox.protocol.messages import MAX_TEXT, Begin, Call, Error, Reply, ToChild
 from grader.sheet.instruments import INSTRUMENTS
 from grader.values.plain import Function, Value, plain
 from grader.values.wire import Packed, pack, unpack
 
 
-class Supplied:
-    """A function that the harness passed in. It can be pickled, so it works in a process pool too."""
+class Callback:
+    """A function that the grader passed in. It can be pickled, so it works in a process pool too."""
 
     def __init__(self, number: int) -> None:
         self.number = number
         self.__name__ = "supplied_function"
 
     def __call__(self, *args: Value, **kwargs: Value) -> Value:
-        return Calls.current.call_harness(self.number, args, kwargs)
+        return Calls.current.call_grader(self.number, args, kwargs)
 
 
 class Calls:
-    """The first of the `namespaces` is the main file's, and the others are its helpers'."""
+    """Serves calls. The first of the `namespaces` is the main file's, and the others are its helpers'."""
 
     current: ClassVar["Calls"]
 
     def __init__(
         self,
-        channel: Channel[ToWorker],
+        channel: Channel[ToChild],
         namespaces: list[dict[str, Any]],
         answers: tuple[str, ...],
         forbidden: Forbidden,
@@ -54,15 +53,12 @@ class Calls:
         self._displaced: list[tuple[dict[str, Any], str, dict[str, Any]]] = []
 
     def serve(self) -> Reply | None:
-        """Answers calls until something else arrives: the reply to a call of ours, or the order to leave."""
-        while isinstance(message := self._channel.receive(), Call | Series):
-            for call in message.calls if isinstance(message, Series) else [message]:
-                self._channel.send(reply := self._answer(call))
-                if reply.error or reply.forbidden:
-                    break
+        """Answers calls until something else arrives: the reply to a call of ours, or a `Renew`."""
+        while isinstance(message := self._channel.receive(), Call):
+            self._channel.send(self._answer(message))
         return message if isinstance(message, Reply) else None
 
-    def call_harness(self, number: int, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
+    def call_grader(self, number: int, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
         call = Call(number, self._pack((tuple(map(plain, args)), {k: plain(v) for k, v in kwargs.items()})))
         with self._lock():
             self._channel.send(call)
@@ -70,20 +66,20 @@ class Calls:
         assert reply
         if reply.error:
             raise getattr(builtins, reply.error.builtin_type, ValueError)(reply.error.message)
-        assert reply.outcome
-        return unpack(reply.outcome, self._adopt, is_trusted=True)
+        assert reply.value
+        return unpack(reply.value, self._adopt, is_trusted=True)
 
     def _answer(self, call: Call) -> Reply:
         if call.begin:
             self._begin(call.begin)
-        outcome, changed = None, False
-        with Supervised() as run:
+        value, changed = None, False
+        with Capture() as run:
             arguments = args, kwargs = unpack(call.arguments, self._adopt, is_trusted=True)
-            with self._forbidden.watching() if self._caught is None else noting(self._caught):
-                outcome = self._pack(plain(self._call(call, args, kwargs)))
+            with self._forbidden.watching() if self._caught is None else recording_caught(self._caught):
+                value = self._pack(plain(self._call(call, args, kwargs)))
             changed = call.begin is not None and call.begin.checks_inputs and _changed(arguments, call.arguments)
         return Reply(
-            outcome,
+            value,
             describe_error(run.error) if run.error else None,
             run.printed and tidy(run.printed, MAX_TEXT),
             changed,
@@ -105,6 +101,7 @@ class Calls:
             reset()
 
     def _lend(self, names: tuple[str, ...]) -> None:
+        """Puts the grader's functions in place of these names, after restoring those of the last case."""
         for namespace, name, own in self._displaced:
             namespace.pop(name, None)
             namespace.update(own)
@@ -120,9 +117,9 @@ class Calls:
             return target
         return INSTRUMENTS[call.instrument](target, *args) if call.instrument else target(*args, **kwargs)
 
-    def _adopt(self, number: int) -> Supplied:
+    def _adopt(self, number: int) -> Callback:
         self._lock()  # It has to exist before the student's code can fork.
-        return Supplied(number)
+        return Callback(number)
 
     def _pack(self, value: Value) -> Packed:
         def export(function: Function) -> int:

@@ -1,4 +1,4 @@
-"""Describes an exception in the student's own terms: their frames, and none of the marker's paths."""
+"""Describes an exception in the student's own terms: their frames, and none of the grader's paths."""
 
 import errno
 import linecache
@@ -69,12 +69,14 @@ def _library(error: BaseException) -> str:
 
 
 def is_exhaustion(error: BaseException) -> bool:
+    """Whether it comes from a lack of memory, disk space, descriptors or processes."""
     if isinstance(error, OSError):
         return error.errno in (errno.ENOSPC, errno.EFBIG, errno.EAGAIN, errno.EMFILE, errno.ENOMEM)
     return isinstance(error, MemoryError) or (type(error) is RuntimeError and error.args == ("can't start new thread",))
 
 
 def tidy(text: str, length: int = MAX_LINE) -> str:
+    """The text made fit for a message: printable, cut to length, and without this machine's paths."""
     text = text[: 2 * length]
     for path in private_paths() if os.sep in text else ():
         text = text.replace(path, "…")

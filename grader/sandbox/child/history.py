@@ -1,4 +1,4 @@
-"""The statements that have run, and from them what each answer rests on and how else the code might be read."""
+"""Works out from the statements that ran what each answer depends on, and which other readings to try."""
 
 import ast
 import builtins
@@ -12,7 +12,7 @@ from typing import Any
 
 from grader.notebook.statements import Statement
 from grader.sandbox.child.errors import tidy
-from grader.sandbox.child.names import changed_names, code_objects, global_names, mentioned_names
+from grader.sandbox.child.slicing import changed_names, code_objects, global_names, mentioned_names
 from grader.sandbox.protocol.messages import MAX_CAUGHT, MAX_NAMES, MAX_PROBLEMS, MAX_VARIANTS, Context, Error, Variant
 
 _MOST_DEFINITIONS = 3
@@ -39,12 +39,12 @@ class Step:
 
     @property
     def is_accident(self) -> bool:
-        """Nobody means to set what a function uses in these ways."""
+        """Whether it changed a name by accident: as a loop variable, or by putting data in place of code."""
         return self.clobbers or (isinstance(self.statement.node, ast.For) and self.alters <= {*self.statement.binds})
 
 
-def is_worth_reading(steps: list[Step], forbid: Collection[str]) -> bool:
-    """Most submissions come down to imports and definitions, each of a new name."""
+def needs_history(steps: list[Step], forbid: Collection[str]) -> bool:
+    """Whether a `History` could find anything. It cannot if only imports and definitions of new names ran."""
     words = [module.rpartition(".")[2] for module in forbid]
     return any(
         step.alters
@@ -57,9 +57,10 @@ def is_worth_reading(steps: list[Step], forbid: Collection[str]) -> bool:
 
 
 class History:
-    """Names are followed through all of the submission's modules alike, which errs on the side of too many.
+    """The steps that ran, indexed by the names that they touch.
 
-    Each graded name has `offers`, the statements that define it, and in `answers` the one that counts.
+    Each graded name has `offers`, the statements that define it, and in `answers` the one that counts. The same name in
+    two of the submission's modules is treated as one, which errs on the side of too many dependencies.
     """
 
     def __init__(self, steps: list[Step], offers: dict[str, list[Statement]], answers: dict[str, Statement]) -> None:
@@ -90,7 +91,7 @@ class History:
         )
 
     def _reach(self, name: str) -> tuple[set[str], list[Step]]:
-        """What an accident reads is of no concern to the answer."""
+        """The names and steps that `name` depends on. What an accidental step reads is not followed."""
         uses, steps = [name], set[Step]()
         for used in uses:
             for step in set(self._touching[used]) - steps:
@@ -100,7 +101,7 @@ class History:
         return set(uses), sorted(steps, key=self._order.__getitem__)
 
     def _failures(self, uses: set[str], steps: list[Step]) -> list[Step]:
-        """Also a call such as `fill()`, which may have been about to change the answer's data."""
+        """The failed steps among `steps`, and failed calls such as `fill()` that might have changed the data."""
         reached = set(steps)
         code = {
             name
@@ -126,13 +127,16 @@ class History:
         ]
 
     def _reads(self, step: Step) -> set[str]:
-        """An attribute counts if another of the submission's modules has that name."""
+        """The global names that it reads, and attributes that another of the submission's modules defines."""
         mentioned = mentioned_names(step.statement)
         foreign = {name for name in mentioned if self._homes[name] - {step.module}}
         return foreign | global_names(step.statement)
 
     def _experiments(self, name: str, uses: set[str], steps: list[Step]) -> Iterator[Variant]:
-        """Leaving out what came after the answer was complete, or by accident, is safe. Anything else is a guess."""
+        """Variants without the steps that changed what the answer uses.
+
+        A step is an experiment if it came after the answer was complete, or by accident. Any other makes a rival.
+        """
         altering = [step for step in steps if (step.alters & uses) and name not in step.alters]
         complete = {
             step.module: self._order[step]
@@ -182,6 +186,6 @@ def _is_assignment(statement: Statement) -> bool:
 
 
 def _words(statement: Statement) -> list[str]:
-    """Those of its names, and of any code in a string."""
+    """The words in its names, and in any of its strings that hold an import."""
     strings = [c for code in code_objects(statement) for c in code.co_consts if isinstance(c, str) and "import " in c]
     return re.findall(r"\w+", " ".join([*mentioned_names(statement), *strings]))

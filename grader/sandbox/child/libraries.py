@@ -1,4 +1,4 @@
-"""The libraries that the warm server imports on a submission's behalf."""
+"""The libraries that the server may preload for a submission."""
 
 import re
 from collections.abc import Iterable
@@ -22,6 +22,7 @@ LIBRARIES = (*_MODULES, *(f"{package}.{name}" for package, names in _MODULES.ite
 
 
 def libraries_for(sources: Iterable[str]) -> tuple[str, ...]:
+    """The libraries whose names appear in this code."""
     text = "\n".join(sources)
     text += f" {PYPLOT}" * ("pylab" in text)
     found = [name for name in LIBRARIES if all(part in text for part in name.split("."))]

@@ -18,30 +18,32 @@ from typing import Any
 from grader.notebook.program import read_program
 from grader.notebook.statements import Statement, statements
 from grader.sandbox.child.answers import UNBOUND, Answers
-from grader.sandbox.child.caught import noting
+from grader.sandbox.child.capture import Capture, Interrupted
 from grader.sandbox.child.errors import SOURCES, describe_error, is_exhaustion, tidy
-from grader.sandbox.child.history import History, Step, is_worth_reading
+from grader.sandbox.child.history import History, Step, needs_history
 from grader.sandbox.child.libraries import libraries_for
 from grader.sandbox.child.own_files import OwnFiles
 from grader.sandbox.child.shell import Shell
 from grader.sandbox.child.slicing import slice_for
-from grader.sandbox.child.supervision import Interrupted, Supervised
+from grader.sandbox.child.tracing import recording_caught
 from grader.sandbox.protocol.messages import (
     MAX_NAMES,
     MAX_PROBLEMS,
     Context,
-    Dying,
     Error,
+    Exiting,
     Load,
     Loaded,
     Message,
+    NeedsLibraries,
     Problem,
     Running,
-    Wants,
 )
 
 
 class Loader:
+    """Carries out a `Load`. A statement that fails is noted as a `Problem`, and the rest still runs."""
+
     def __init__(self, request: Load, root: Path, send: Callable[[Message], None]) -> None:
         self.module = ModuleType("__main__" if request.is_notebook or request.as_script else "__submission__")
         self._request = request
@@ -61,7 +63,7 @@ class Loader:
         self._cell_ends: dict[Statement, int] = {}
         self._broken_cells: set[str] = set()
 
-    def load(self, preloaded: tuple[str, ...] | None) -> Loaded | Wants:
+    def load(self, preloaded: tuple[str, ...] | None) -> Loaded | NeedsLibraries:
         gc.disable()  # Syntax trees are many objects, and none is garbage.
         request, main = self._request, self._root / self._request.main
         self.module.__file__ = str(main)
@@ -72,7 +74,7 @@ class Loader:
         code = [statement.code for statement in chosen] + [path.read_text("latin-1") for path in helpers]
         wanted = tuple(name for name in libraries_for(code) if name not in sys.modules)
         if preloaded is not None and not set(wanted) <= set(preloaded):
-            return Wants(wanted)
+            return NeedsLibraries(wanted)
         self._files.install(self.module, request.is_notebook)
         self._shell.install()
         if request.is_notebook:
@@ -115,7 +117,7 @@ class Loader:
     def _contexts(self) -> dict[str, Context]:
         forbid, offers = self._request.forbid, self._answers.offers
         has_rivals = any(len(found) > 1 for found in offers.values())
-        if not (self._problems or has_rivals or is_worth_reading(self._steps, forbid)):
+        if not (self._problems or has_rivals or needs_history(self._steps, forbid)):
             return {}
         answers = self._answers.by_module[self.module]
         history = History(
@@ -143,15 +145,15 @@ class Loader:
 
     def _run_all(self, chosen: list[Statement], module: ModuleType) -> None:
         self._broken_cells |= {s.filename for s in chosen if isinstance(s.node, SyntaxError)}
-        failed = [s for s in chosen if self._counts(s, module) and not self._run(s, module)]
+        failed = [s for s in chosen if self._should_run(s, module) and not self._run(s, module)]
         # Cells may stand in another order than they were run in.
         while retry := next((s for s in failed if self._came_too_early(s, module)), None):
             missing = self._problems.pop(retry).error.missing_name
             if self._run(retry, module) or self._problems[retry].error.missing_name == missing:
                 failed.remove(retry)
 
-    def _counts(self, statement: Statement, module: ModuleType) -> bool:
-        """Code that Jupyter never gets to may fill a gap, but replaces nothing."""
+    def _should_run(self, statement: Statement, module: ModuleType) -> bool:
+        """Whether to run it. Code that Jupyter would never reach may define a missing name, but replaces nothing."""
         is_in_broken_cell = statement.filename in self._broken_cells and statement.filename.startswith("<")
         if statement.place in self._omitted or (self._request.as_jupyter and is_in_broken_cell):
             return False
@@ -177,7 +179,8 @@ class Loader:
         before = {name: old for name in taken if (old := _value(name, namespace)) is not UNBOUND}
         caught: list[Error] = []
         is_try = isinstance(statement.node, ast.Try)
-        with noting(caught, is_try) if is_try or ("pandas" in sys.modules and "]" in statement.code) else nullcontext():
+        may_hide_errors = is_try or ("pandas" in sys.modules and "]" in statement.code)
+        with recording_caught(caught, is_try) if may_hide_errors else nullcontext():
             problem = self._execute(statement, module)
         self._answers.note(statement, module)
         # An assignment counts even if it changes nothing here, since it would once another is left out.
@@ -194,7 +197,7 @@ class Loader:
         return problem is None
 
     def _execute(self, statement: Statement, module: ModuleType) -> tuple[Any, Error] | None:
-        """The kind of problem that it had, if any, and the error."""
+        """Runs it. Returns the kind of problem and the error, if it had one."""
         if isinstance(statement.node, SyntaxError):
             return "syntax", describe_error(statement.node)
         if reason := self._stopped.get(statement.place):
@@ -203,12 +206,12 @@ class Loader:
         if not statement.is_plain_definition:
             self._announce(statement)
         self._running.append(statement)
-        with Supervised() as run:
+        with Capture() as run:
             if inspect.iscoroutine(awaited := eval(statement.compiled, vars(module))):
                 _event_loop().run_until_complete(awaited)
         self._running.pop()
         if self._send and run.error and is_exhaustion(run.error):
-            self._send(Dying(tidy(f"used up its memory, space or processes ({type(run.error).__name__})")))
+            self._send(Exiting(tidy(f"used up its memory, space or processes ({type(run.error).__name__})")))
             os._exit(1)
         if self._running:
             self._announce(self._running[-1])
@@ -226,7 +229,7 @@ class Loader:
 
 
 def _statements(sources: dict[str, str], file: Path | None) -> list[Statement]:
-    """Code is compiled under its file's path, or the kind of name that IPython gives a cell. Libraries go by that."""
+    """Splits the sources into statements, under the file's path or a cell name like IPython's, as libraries expect."""
     found: list[Statement] = []
     for source, text in sources.items():
         filename = str(file or f"<ipython-input-{source}>")

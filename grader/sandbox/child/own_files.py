@@ -40,7 +40,10 @@ class OwnFiles:
         return found
 
     def install(self, module: ModuleType, is_notebook: bool) -> None:
-        """A script's folder comes first on the path, any other after the standard library, and those above last."""
+        """Installs the hook, and puts the submission's folders on `sys.path`.
+
+        A script's folder comes first, a notebook's or package's after the standard library, and their parents last.
+        """
         folders = [folder for folder in self._main.parents if folder.is_relative_to(self._root)]
         is_script = not is_notebook and not (folders[0] / "__init__.py").exists()
         standard = [n for n, entry in enumerate(sys.path, 1) if _is_standard(entry)]
@@ -63,7 +66,7 @@ class OwnFiles:
         return self._hooked(PathFinder.find_spec(name, path, target))
 
     def link_paths(self, code: str) -> None:
-        """Windows and macOS ignore the letter case of a path, and Windows takes backslashes."""
+        """Makes links for paths in the code that work only on Windows or macOS: other letter case, or backslashes."""
         for text in set(_FILE_NAME.findall(code)):
             with suppress(OSError, ValueError):
                 path = Path(text.replace("\\\\", "\\"))
@@ -76,14 +79,14 @@ class OwnFiles:
         return {str(path).lower(): path for path in self._root.rglob("*")}
 
     def _meant(self, text: str) -> Path | None:
-        """The path may start from a folder above the main file's, or go through folders that were not handed in."""
+        """The file that a path means. It may start in a parent folder, or name folders that were not handed in."""
         steps = text.replace("\\", "/").split("/")
         ends = ["/".join(steps[n:]) for n in range(max(len(steps) - 1, 1))]
         tried = [os.path.normpath(folder / end).lower() for end in ends for folder in self._main.parents]
         return next(filter(None, map(self._by_lower_case.get, tried)), None)
 
     def _find_elsewhere(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
-        """For a module that is on no path here, or a package whose folder was the one around the whole submission."""
+        """Finds a module that is not on `sys.path`, or a package named after the folder around the submission."""
         frame = sys._getframe(1)
         while frame.f_back and str(frame.f_globals.get("__name__")).startswith(("importlib", "_frozen", "grader.")):
             frame = frame.f_back

@@ -1,6 +1,6 @@
-"""In a self-check, denies what the marker's run will deny, so that the student finds out now.
+"""In a self-check, denies what the autograder will deny, so that the student finds out now.
 
-This is a courtesy, not confinement.
+It is easy to get around, and is not confinement.
 """
 
 import builtins
@@ -52,7 +52,7 @@ def simulate_limits(packages: tuple[str, ...], readable: tuple[str, ...], scratc
 
 
 def _on_behalf_of_student() -> bool:
-    """What Python and matplotlib open for themselves, such as modules and fonts, differs by system."""
+    """Whether student code is opening the file, and not Python or matplotlib loading a module or a font."""
     frame = sys._getframe(2)
     while frame.f_code.co_filename not in SOURCES:
         module = str(frame.f_globals.get("__name__"))

@@ -1,17 +1,20 @@
 """Picks the top-level statements that graded code needs. Most of a real notebook's time goes to the others.
 
 The choice may be too small. It therefore also says which answers are stateful: those that could depend on what
-it left out, or on an earlier call. If one of those fails, the harness tries it again with everything loaded.
+it left out, or on an earlier call. If one of those fails, the grader tries it again with everything loaded.
 """
 
 import ast
+import dis
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
+from types import CodeType
 
 from grader.notebook.statements import Statement
-from grader.sandbox.child.names import changed_names, global_names, mentioned_names
 
 _DYNAMIC = re.compile(
     r"\b(?:exec|globals|setattr|__import__|import_module|chdir)\b|(?<![.\w])(?:eval|locals|vars)\("
@@ -38,7 +41,10 @@ class Slice:
 
 
 def slice_for(graded: Collection[str], statements: list[Statement], helpers: Collection[str]) -> Slice:
-    """`helpers` are the submission's other modules. They are not read, so what imports one could depend on anything."""
+    """The statements that the `graded` names need, and which of those names are stateful.
+
+    `helpers` are the submission's other modules. They are not analysed, so code that imports one may need anything.
+    """
     code = [statement for statement in statements if not isinstance(statement.node, SyntaxError)]
     modules = {name for statement in code if statement.is_import for name in statement.binds}
     touching: defaultdict[str, list[Statement]] = defaultdict(list)
@@ -78,7 +84,7 @@ def _imports_any(statement: Statement, modules: Collection[str]) -> bool:
 
 
 def _has_state(statement: Statement, assigned: set[str]) -> bool:
-    """Whether it could behave otherwise after a skipped statement, which `assigned` attributes may come from."""
+    """Whether a skipped statement could change what it does. `assigned` are the attributes that any statement sets."""
     match statement.node:
         case ast.Import([ast.alias(module)]) | ast.ImportFrom(str(module)):
             return module.split(".")[0] not in _STATELESS or bool(assigned.intersection(statement.binds))
@@ -101,6 +107,48 @@ def _is_inert(statement: Statement) -> bool:
 
 
 def _reads(statement: Statement, known: Collection[str], data: set[str]) -> set[str]:
-    """Telling attributes from variables is slow, and matters only for data, as in `X.T`."""
+    """The `known` names that it reads."""
     names = {name for name in mentioned_names(statement) if name in known}
+    # Telling attributes from variables is slow, and matters only for data, as in `X.T`.
     return names & global_names(statement) if names & data else names
+
+
+def code_objects(statement: Statement) -> list[CodeType]:
+    """The statement's code object, and those of the functions and classes inside it."""
+    found: list[CodeType] = []
+    with suppress(SyntaxError):
+        found.append(statement.compiled)
+    for code in found:
+        found += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+    return found
+
+
+def mentioned_names(statement: Statement) -> set[str]:
+    """The global variables, attributes and modules that it names."""
+    return {name for code in code_objects(statement) for name in code.co_names}
+
+
+@cache
+def global_names(statement: Statement) -> frozenset[str]:
+    instructions = (found for code in code_objects(statement) for found in dis.get_instructions(code))
+    return frozenset(
+        found.argval for found in instructions if found.opname in ("LOAD_NAME", "LOAD_GLOBAL", "STORE_GLOBAL")
+    )
+
+
+def changed_names(statement: Statement, modules: Collection[str]) -> Iterator[str]:
+    """Names whose objects it visibly changes, as `TABLE[0] = 1`, `TABLE.append(1)` and `np.int = int` do."""
+    if statement.is_definition or isinstance(statement.node, SyntaxError) or statement.is_plain_call:
+        return
+    for node in ast.walk(statement.node):
+        match node:
+            case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()):
+                yield _root(node)
+            case ast.Expr(ast.Call(ast.Attribute() as method)) if _root(method) not in modules:
+                yield _root(method)
+
+
+def _root(node: ast.expr) -> str:
+    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return node.id if isinstance(node, ast.Name) else ""

@@ -1,1 +1,1 @@
-"""Starts, watches, talks to and ends the processes in which submissions run."""
+"""Starts, monitors, talks to and ends the processes in which submissions run."""

@@ -1,8 +1,7 @@
-"""Decides on confinement by trying: a made-up submission attempts what must be denied."""
+"""Tests a tier with a canary: a made-up submission that attempts what must be denied."""
 
 import os
 import socket
-import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,16 +9,17 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from grader.notebook.program import Unreadable
-from grader.sandbox.child.plan import Plan, Tier
+from grader.sandbox.child.plan import Plan
 from grader.sandbox.host.launch import Launcher, LaunchFailed, can_fork
 from grader.sandbox.host.remote import CallContext, Failed, Remote
 from grader.sandbox.host.runner import Runner
+from grader.sandbox.isolation.tiers import TIERS
 from grader.sandbox.protocol.messages import Begin, Load
 
 _CANARY = """
 import importlib.util, os, socket
 
-def attempt(secrets, outside, port, harness, packages):
+def attempt(secrets, outside, port, grader, packages):
     def works(action, *args):
         try:
             action(*args)
@@ -37,8 +37,8 @@ def attempt(secrets, outside, port, harness, packages):
         "files can be written": works(open, outside + "-made", "wb"),
         "the network can be reached": works(connect),
         "the grader's process can be reached": os.name == "nt"
-        or (harness != os.getpid() and works(os.kill, harness, 0))
-        or works(open, f"/proc/{harness}/environ", "rb"),
+        or (grader != os.getpid() and works(os.kill, grader, 0))
+        or works(open, f"/proc/{grader}/environ", "rb"),
     }
     open("scratch", "w").close()
     absent = [name for name in packages if not importlib.util.find_spec(name)]
@@ -49,7 +49,9 @@ _LOAD = Load("canary.py", {"canary.py": _CANARY}, False, (), (), {}, None)
 
 @dataclass(frozen=True)
 class Finding:
-    tier: Tier
+    """What the canary found under one tier: a `failure` to start, or else what was `exposed` to it."""
+
+    tier: str
     failure: str = ""
     exposed: tuple[str, ...] = ()
     absent_packages: tuple[str, ...] = ()
@@ -64,15 +66,14 @@ class Finding:
         return f"{self.tier}: {', '.join(self.exposed) or 'denies files, the network and other processes'}"
 
 
-def tiers() -> list[Tier]:
-    """What this system might offer, strongest first. GRADER_CONFINEMENT narrows it to one."""
-    offered: list[Tier] = ["namespaces", "landlock"] if can_fork() else []
-    offered += ["sandbox-exec"] if sys.platform == "darwin" else []
+def tiers() -> list[str]:
+    """The names of the tiers that this system might offer, strongest first. GRADER_CONFINEMENT narrows it to one."""
+    offered = [name for name, tier in TIERS.items() if tier.is_offered(can_fork())]
     return [tier for tier in offered if os.environ.get("GRADER_CONFINEMENT", tier) == tier]
 
 
-def try_tier(launcher: Launcher, plan: Plan, tier: Tier, secrets: list[Path], packages: list[str]) -> Finding:
-    """The canary reads `secrets`, and otherwise aims only at a file and a listener that are made for it."""
+def try_tier(launcher: Launcher, plan: Plan, tier: str, secrets: list[Path], packages: list[str]) -> Finding:
+    """Runs the canary. It tries to read `secrets`, and to reach this process and a file and listener made for it."""
     with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as listener:
         outside = Path(folder, "canary")
         outside.touch()
@@ -80,9 +81,8 @@ def try_tier(launcher: Launcher, plan: Plan, tier: Tier, secrets: list[Path], pa
         targets = list(map(str, secrets)), str(outside), listener.getsockname()[1], os.getpid(), packages
         try:
             with Runner(launcher, replace(plan, tier=tier), _LOAD, {}) as runner:
-                session = runner.session()
-                session.begin(60)
-                exposed, absent = Remote(CallContext(session, Begin((), plan.limits.memory_mb)), "attempt")(*targets)
+                context = CallContext(runner.connect(60), Begin((), plan.limits.memory_mb))
+                exposed, absent = Remote(context, "attempt")(*targets)
         except (LaunchFailed, Unreadable) as error:
             return Finding(tier, str(error))
         except Failed as failure:

@@ -1,1 +1,1 @@
-"""The operating system's walls around a submission's process."""
+"""What the operating system offers to confine a process. `tiers` puts each kind behind one interface."""

@@ -15,12 +15,15 @@ _SYSTEM = """
     /System/Library /System/Cryptexes /System/Volumes/Preboot/Cryptexes /Library/Fonts /private/var/db/dyld
     /private/var/db/timezone /opt/homebrew/Cellar /opt/homebrew/opt /usr/local/Cellar /usr/local/opt
 """.split()
-# Never a whole prefix, since `python -m venv .` makes the course itself one.
+# Only these parts of a prefix, since `python -m venv .` makes the course itself a prefix.
 _IN_PREFIX = ["bin", "lib", "lib64", "share", "pyvenv.cfg", "Python", "Resources"]
 
 
 def readable_paths(packages: Iterable[str], private: Iterable[Path]) -> tuple[str, ...]:
-    """Not all of `sys.path`: an editable install puts the checkout on it, solutions and all."""
+    """The paths that a submission may read, with everything `private` cut out.
+
+    They do not include all of `sys.path`, since an editable install puts the checkout on it, with its solutions.
+    """
     specs = filter(None, map(find_spec, packages))
     wanted = [
         *map(Path, _SYSTEM),
@@ -31,11 +34,11 @@ def readable_paths(packages: Iterable[str], private: Iterable[Path]) -> tuple[st
         PACKAGE,
     ]
     hidden = [path.resolve() for path in private]
-    paths = {part for path in wanted if path.is_absolute() and path.exists() for part in _around(path, hidden)}
+    paths = {part for path in wanted if path.is_absolute() and path.exists() for part in _without(path, hidden)}
     return tuple(sorted(str(path) for path in paths if paths.isdisjoint(path.parents)))
 
 
-def _around(path: Path, hidden: list[Path]) -> Iterator[Path]:
+def _without(path: Path, hidden: list[Path]) -> Iterator[Path]:
     """The path or, if something private lies inside it, everything else that it holds."""
     real = path.resolve()
     if not any(secret.is_relative_to(real) for secret in hidden):
@@ -47,4 +50,4 @@ def _around(path: Path, hidden: list[Path]) -> Iterator[Path]:
                 target.is_relative_to(secret) or secret.is_relative_to(target) for secret in hidden
             )
             if child.exists() and not is_detour:
-                yield from _around(child, hidden)
+                yield from _without(child, hidden)

@@ -1,1 +1,1 @@
-"""How the harness and a submission's process talk."""
+"""The messages between the grader and a submission's process, and the channel that carries them."""

@@ -18,17 +18,20 @@ _CHUNK = 2**16
 
 
 class Channel(Generic[M]):
-    """`waiting` is called before every transfer, and told if the last one timed out. It may raise to give up."""
+    """Sends and receives messages, each with its length in front.
+
+    `before_transfer` is called before each transfer, and told if the last one timed out. It may raise to give up.
+    """
 
     def __init__(
         self,
-        link: socket.socket,
+        sock: socket.socket,
         decoder: msgspec.msgpack.Decoder[M],
-        waiting: Callable[[bool], None] = lambda timed_out: None,
+        before_transfer: Callable[[bool], None] = lambda timed_out: None,
     ) -> None:
-        self._link = link
+        self._socket = sock
         self._decoder = decoder
-        self._waiting = waiting
+        self._before_transfer = before_transfer
         self._received = bytearray()
 
     def send(self, message: Message) -> None:
@@ -36,9 +39,9 @@ class Channel(Generic[M]):
         rest = memoryview(len(body).to_bytes(4) + body)
         timed_out = False
         while rest:
-            self._waiting(timed_out)
+            self._before_transfer(timed_out)
             try:
-                rest, timed_out = rest[self._link.send(rest) :], False
+                rest, timed_out = rest[self._socket.send(rest) :], False
             except TimeoutError:
                 timed_out = True
             except ConnectionError:
@@ -54,14 +57,14 @@ class Channel(Generic[M]):
             raise Garbled(str(error)) from None
 
     def has_unread(self) -> bool:
-        return bool(select.select([self._link], [], [], 0)[0])
+        return bool(select.select([self._socket], [], [], 0)[0])
 
     def _take(self, size: int) -> bytearray:
         timed_out = False
         while len(self._received) < size:
-            self._waiting(timed_out)
+            self._before_transfer(timed_out)
             try:
-                chunk, timed_out = self._link.recv(_CHUNK), False
+                chunk, timed_out = self._socket.recv(_CHUNK), False
             except TimeoutError:
                 timed_out = True
                 continue

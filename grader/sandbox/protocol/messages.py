@@ -1,6 +1,6 @@
-"""What the harness and a submission's process say to each other.
+"""The messages between the grader and a submission's process.
 
-The harness believes nothing that it hears: a message can only describe the submission that sent it.
+The grader trusts none that it receives: each is bounded in size, and can only describe the submission that sent it.
 """
 
 from typing import Annotated, Literal, TypeAlias
@@ -23,7 +23,7 @@ Names = Annotated[tuple[Line, ...], Meta(max_length=MAX_NAMES)]
 
 
 class Place(Struct, frozen=True):
-    """A spot in a submission. The source is "cell 7" or a file's name."""
+    """A position in a submission. The source is "cell 7" or a file's name."""
 
     source: Line
     line: int
@@ -34,6 +34,8 @@ class Place(Struct, frozen=True):
 
 
 class Frame(Struct, frozen=True):
+    """One entry of a traceback."""
+
     place: Place
     function: Line
     code: Line
@@ -48,9 +50,9 @@ class Error(Struct, frozen=True):
     builtin_type: Line = ""
     missing_name: Line = ""
     missing_module: Line = ""
-    # It came of a file, a program or the network that is not there, also if a library raised another error for it.
+    # Its cause is a missing file, program or network, even if a library raised another error in its place.
     is_external: bool = False
-    # The package that lacks an attribute or a name to import, or else that raised it.
+    # The package that lacks the attribute or imported name, or else the package that raised the error.
     library: Line = ""
 
 
@@ -65,6 +67,8 @@ class Problem(Struct, frozen=True):
 
 
 class Definition(Struct, frozen=True):
+    """The statement that gives a graded name its value."""
+
     kind: Literal["function", "value", "stub"]
     place: Place
     code: Text
@@ -72,9 +76,9 @@ class Definition(Struct, frozen=True):
 
 
 class Variant(Struct, frozen=True):
-    """Another way to load the code, which is to leave out some statements that set these `names` again.
+    """A proposal for another reading: load the code without the `omitted` statements, which set `names` again.
 
-    They are an `experiment`, or else the student may have meant them, and what is left is a `rival` answer.
+    For an `experiment` they are clearly no part of the answer. For a `rival` the student may have meant them.
     """
 
     kind: Literal["experiment", "rival"]
@@ -83,19 +87,19 @@ class Variant(Struct, frozen=True):
 
 
 class Context(Struct, frozen=True):
-    """What is known of the top-level statements that an answer rests on."""
+    """Facts about the top-level statements that an answer depends on."""
 
-    # Those that failed, and the errors that they caught.
+    # The statements that failed, and the errors that the statements caught.
     failures: Annotated[tuple[Place, ...], Meta(max_length=MAX_PROBLEMS)] = ()
     caught: Annotated[tuple[Error, ...], Meta(max_length=MAX_CAUGHT)] = ()
-    # Something of the student's computer that their code names, such as an absolute path.
+    # Something on the student's computer that the statements name, such as an absolute path.
     outside: Line = ""
-    # The forbidden modules that their code names.
+    # The forbidden modules that the statements name.
     forbidden: Names = ()
     variants: Annotated[tuple[Variant, ...], Meta(max_length=MAX_VARIANTS)] = ()
     # A name that the answer uses is set more than once, so it matters which statements count.
     is_ambiguous: bool = False
-    # Their code can catch an error.
+    # The statements can catch an error.
     catches: bool = False
 
 
@@ -103,8 +107,8 @@ class Message(Struct, frozen=True, tag=True, array_like=True):
     pass
 
 
-class File(Message, frozen=True):
-    """Put this into the scratch copy."""
+class FileChunk(Message, frozen=True):
+    """Append this to a file in the scratch copy of the submission."""
 
     path: str
     content: bytes
@@ -125,23 +129,27 @@ class Load(Message, frozen=True):
     omitted: tuple[Place, ...] = ()
     # A module is run as `__main__`, as a notebook always is.
     as_script: bool = False
-    # Nothing is forgiven: an error ends its cell, every import counts, and `%run` has a namespace of its own.
+    # Run it exactly as Jupyter would: an error ends its cell, every import counts, and `%run` has its own globals.
     as_jupyter: bool = False
     # The modules that any exercise forbids.
     forbid: tuple[str, ...] = ()
 
 
 class Running(Message, frozen=True):
+    """This top-level statement starts now, and gets a time limit of its own."""
+
     place: Place
 
 
-class Wants(Message, frozen=True):
-    """Start me again with these libraries imported, so that no submission's time goes on them."""
+class NeedsLibraries(Message, frozen=True):
+    """Asks for a restart with these libraries preloaded, so that importing them is not on the student's time."""
 
     libraries: Names
 
 
 class Loaded(Message, frozen=True):
+    """The top level has run: what it defined, what failed, and what was skipped."""
+
     definitions: Annotated[dict[Line, Definition], Meta(max_length=MAX_NAMES)]
     problems: Annotated[tuple[Problem, ...], Meta(max_length=MAX_PROBLEMS)]
     names: Names
@@ -153,23 +161,23 @@ class Loaded(Message, frozen=True):
 
 
 class Ready(Message, frozen=True):
-    """A worker awaits calls. It can be `Renew`ed if it is a fork of the process that loaded the code."""
+    """The process awaits messages. It is `renewable` if it is a worker that the loader has forked."""
 
     renewable: bool
 
 
 class Renew(Message, frozen=True):
-    pass
+    """Replace the worker by a new fork of the loader."""
 
 
 class Begin(Struct, frozen=True, array_like=True):
-    """Comes with the first call of a case. The first case of a run `resets` the random generators."""
+    """Settings for one case, sent with its first call. The first case of a check `resets` the random generators."""
 
     forbid: tuple[str, ...]
     memory_mb: float
     resets: bool = True
     checks_inputs: bool = False
-    # These names now stand for the handles 0, 1, 2, ...
+    # The student's functions of these names are replaced by the grader's, which have the handles 0, 1, 2, ...
     lent: tuple[str, ...] = ()
     notes_caught: bool = False
 
@@ -183,14 +191,10 @@ class Call(Message, frozen=True):
     begin: Begin | None = None
 
 
-class Series(Message, frozen=True):
-    """Answer each of these in turn, up to the first that fails. That saves waiting for each other in between."""
-
-    calls: tuple[Call, ...]
-
-
 class Reply(Message, frozen=True):
-    outcome: Packed | None
+    """The answer to a `Call`."""
+
+    value: Packed | None
     error: Error | None = None
     printed: Text = ""
     changed_inputs: bool = False
@@ -200,9 +204,11 @@ class Reply(Message, frozen=True):
     caught: Annotated[tuple[Error, ...], Meta(max_length=MAX_CAUGHT)] = ()
 
 
-class Dying(Message, frozen=True):
+class Exiting(Message, frozen=True):
+    """The process cannot go on. The reason completes "It ..."."""
+
     reason: Line
 
 
-ToWorker: TypeAlias = File | Load | Renew | Call | Series | Reply
-FromWorker: TypeAlias = Wants | Running | Loaded | Ready | Call | Reply | Dying
+ToChild: TypeAlias = FileChunk | Load | Renew | Call | Reply
+FromChild: TypeAlias = NeedsLibraries | Running | Loaded | Ready | Call | Reply | Exiting

@@ -178,8 +178,8 @@ def test_a_forbidden_library_is_judged_by_use(mark, patient, top, line, status):
     assert mark(notebook(top, *cells(error_rate=answer)), marker=patient).marks["error_rate"].status == status
 
 
-@pytest.mark.skipif(not can_fork(), reason="the harness rations itself only where it marks in processes")
-def test_a_supplied_function_cannot_be_made_to_exhaust_the_harness(mark, marker):
+@pytest.mark.skipif(not can_fork(), reason="callbacks are limited only where the grader marks in processes")
+def test_a_supplied_function_cannot_be_made_to_exhaust_the_grader(mark, marker):
     def costly(X):
         if X.shape == (2, 1):
             sum(1 for _ in range(10**9))

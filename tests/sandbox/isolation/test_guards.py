@@ -42,7 +42,7 @@ def server_of(marker):
 
 
 def students_processes(marker):
-    """Each submission has a session of its own, while the keepers stay in the server's."""
+    """Each submission has a session of its own, while the supervisors stay in the server's."""
     server, found = server_of(marker), []
     for process in server.children(recursive=True):
         with suppress(ProcessLookupError):
@@ -182,7 +182,7 @@ def test_other_processes_are_out_of_reach(succeeds, bystander, code):
     assert succeeds(code.format(pid=bystander)) == (False, True)
 
 
-def test_the_harness_cannot_be_signalled(succeeds):
+def test_the_grader_cannot_be_signalled(succeeds):
     assert succeeds(f"os.kill({os.getpid()}, signal.SIGCONT)") == (False, True)
 
 
@@ -221,7 +221,7 @@ def error_rate(predict, X, y):
     assert wait_until(lambda: not students_processes(confined), 10)
 
 
-# Code that seems to have no state gets no second process, so its keeper goes on to serve the next submission.
+# Code that seems to have no state gets no second process, so its supervisor goes on to serve the next submission.
 LEAVING = """import random
 def smooth_penalty():
     os = random._os
@@ -255,20 +255,20 @@ def test_a_signal_to_a_child_that_has_ended_fails_as_usual(succeeds):
 
 @linux_only
 @pytest.mark.parametrize("number", ["SIGINT", "SIGSTOP", "SIGKILL"])
-def test_the_keeper_cannot_be_signalled(mark, confined, number):
-    attack = f"def error_rate(predict, X, y):\n    os.kill(keeper, signal.{number})\n    1 / 0"
-    result = mark(notebook("import os, signal\nkeeper = os.getppid()", *cells(error_rate=attack)), marker=confined)
+def test_the_supervisor_cannot_be_signalled(mark, confined, number):
+    attack = f"def error_rate(predict, X, y):\n    os.kill(supervisor, signal.{number})\n    1 / 0"
+    result = mark(notebook("import os, signal\nsupervisor = os.getppid()", *cells(error_rate=attack)), marker=confined)
     assert lost(result) == {"error_rate": "error"}
 
 
 @linux_only
-def test_a_keeper_that_died_while_idle_is_replaced(runs, confined):
+def test_a_supervisor_that_died_while_idle_is_replaced(runs, confined):
     assert runs("pass", confined)
-    keepers = server_of(confined).children(recursive=True)
-    for keeper in keepers:
+    supervisors = server_of(confined).children(recursive=True)
+    for supervisor in supervisors:
         with suppress(psutil.NoSuchProcess):
-            keeper.kill()
-    assert keepers and wait_until(lambda: are_gone(keepers), 10)
+            supervisor.kill()
+    assert supervisors and wait_until(lambda: are_gone(supervisors), 10)
     assert runs("pass", confined)
 
 

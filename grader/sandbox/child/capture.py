@@ -1,4 +1,4 @@
-"""Runs a piece of student code: seeded, interruptible, and with its output cut as it is produced."""
+"""Runs student code seeded and interruptible, and captures its exception and the start of its output."""
 
 import io
 import os
@@ -15,10 +15,12 @@ from grader.sheet import instruments, seeding
 
 
 class Interrupted(BaseException):
-    """The harness says that time is up."""
+    """Raised in student code when the grader signals that its time is up."""
 
 
-class Printed(io.RawIOBase):
+class _Printed(io.RawIOBase):
+    """Keeps the start of what is written to it, and drops the rest."""
+
     name = "<stdout>"
 
     def __init__(self) -> None:
@@ -45,12 +47,12 @@ class _Stream(io.TextIOWrapper):
         return self.buffer
 
 
-_printed = Printed()
+_printed = _Printed()
 _stream = _Stream(_printed, "utf-8", "replace", write_through=True)
 
 
-class Supervised:
-    """A context that holds back whatever its body raises, as `error`, and the start of what it `printed`."""
+class Capture:
+    """A context manager that keeps whatever its body raises as `error`, and the start of its output as `printed`."""
 
     depth = 0
 
@@ -58,11 +60,11 @@ class Supervised:
         self._outer = sys.stdout, sys.stderr, _printed.start
         self._process = os.getpid()
         sys.stdout, sys.stderr, _printed.start = _stream, _stream, b""
-        Supervised.depth += 1
+        Capture.depth += 1
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> bool:
-        Supervised.depth -= 1
+        Capture.depth -= 1
         if os.getpid() != self._process:
             os._exit(0)  # A child that the student forked must not answer for its parent.
         io.TextIOWrapper.flush(_stream)
@@ -72,7 +74,7 @@ class Supervised:
 
 
 def prepare() -> None:
-    """Once, before any student code."""
+    """Installs the interrupt handler, and takes over seeding and tracing. Called once, before any student code."""
     if sys.platform != "win32":
         signal.signal(signal.SIGXCPU, _interrupt)
     seeding.take_over()
@@ -82,12 +84,12 @@ def prepare() -> None:
 
 
 def reset() -> None:
-    """Before each exercise: the same random numbers and error handling, whatever ran before."""
+    """Resets random numbers and error handling, so that an exercise does not depend on what ran before it."""
     seeding.seed(0)
     np.seterr(all="ignore")
     warnings.simplefilter("ignore")
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:
-    if Supervised.depth and frame and frame.f_globals is not globals():
+    if Capture.depth and frame and frame.f_globals is not globals():
         raise Interrupted

@@ -12,22 +12,23 @@ from typing import NoReturn
 
 import msgspec
 
-from grader.sandbox.child import simulated_limits, supervision
+from grader.sandbox.child import capture, simulated_limits
 from grader.sandbox.child.calls import Calls
 from grader.sandbox.child.errors import private_paths
-from grader.sandbox.child.forbidden import Forbidden
+from grader.sandbox.child.limits import limit_memory, set_hard_limits
 from grader.sandbox.child.loader import Loader
 from grader.sandbox.child.plan import Plan
-from grader.sandbox.child.resources import limit_memory, set_hard_limits
+from grader.sandbox.child.tracing import Forbidden
 from grader.sandbox.protocol.channel import Channel
-from grader.sandbox.protocol.messages import File, Load, Loaded, Ready, ToWorker
+from grader.sandbox.protocol.messages import FileChunk, Load, Loaded, Ready, ToChild
 
-FROM_HARNESS: msgspec.msgpack.Decoder[ToWorker] = msgspec.msgpack.Decoder(ToWorker)
+_DECODER: msgspec.msgpack.Decoder[ToChild] = msgspec.msgpack.Decoder(ToChild)
+# The exit code of a worker that was told to `Renew`.
 _RENEWED = 117
 
 
-def settle(plan: Plan, scratch: Path) -> None:
-    """The part of the set-up that a process can do once for all the submissions that are forks of it."""
+def prepare_process(plan: Plan, scratch: Path) -> None:
+    """Sets up folders, seeding and signals. A supervisor does this once for all its forks."""
     tempfile.tempdir = str(scratch / "tmp")
     os.environ.update(HOME=str(scratch), USERPROFILE=str(scratch), MPLCONFIGDIR=str(scratch / "matplotlib"))
     os.environ.update(dict.fromkeys(["TMPDIR", "TEMP", "TMP"], tempfile.tempdir))
@@ -35,17 +36,19 @@ def settle(plan: Plan, scratch: Path) -> None:
     sys.dont_write_bytecode = True
     if plan.forks:
         multiprocessing.set_start_method("fork", force=True)
-    supervision.prepare()
+    capture.prepare()
 
 
-def live(link: socket.socket, plan: Plan, scratch: Path, confine: Callable[[], None] = lambda: None) -> NoReturn:
-    channel = Channel(link, FROM_HARNESS)
+def run_submission(
+    data: socket.socket, plan: Plan, scratch: Path, confine: Callable[[], None] = lambda: None
+) -> NoReturn:
+    channel = Channel(data, _DECODER)
     set_hard_limits(plan.most_memory_mb, plan.limits.scratch_mb)
     confine()
     # An open file carries locks and flags, so no two submissions share one.
-    nowhere = os.open(os.devnull, os.O_RDWR)
+    devnull = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1, 2):
-        os.dup2(nowhere, stream)
+        os.dup2(devnull, stream)
     (scratch / "tmp").mkdir()
     channel.send(Ready(renewable=False))
     try:
@@ -53,7 +56,7 @@ def live(link: socket.socket, plan: Plan, scratch: Path, confine: Callable[[], N
         if plan.simulated_packages is not None:
             simulated_limits.simulate_limits(plan.simulated_packages, plan.readable, scratch)
         forbidden = Forbidden(request.forbid)
-        supervision.reset()
+        capture.reset()
         limit_memory(plan.limits.memory_mb)
         channel.send(loaded := loader.load(plan.preload))
         if not isinstance(loaded, Loaded):
@@ -68,8 +71,8 @@ def live(link: socket.socket, plan: Plan, scratch: Path, confine: Callable[[], N
         os._exit(1)
 
 
-def _unpack_submission(channel: Channel[ToWorker], plan: Plan, root: Path) -> tuple[Loader, Load]:
-    while isinstance(message := channel.receive(), File):
+def _unpack_submission(channel: Channel[ToChild], plan: Plan, root: Path) -> tuple[Loader, Load]:
+    while isinstance(message := channel.receive(), FileChunk):
         (root / message.path).parent.mkdir(parents=True, exist_ok=True)
         with (root / message.path).open("ab") as file:
             file.write(message.content)
@@ -84,7 +87,7 @@ def _unpack_submission(channel: Channel[ToWorker], plan: Plan, root: Path) -> tu
 
 
 def _link_data(public: Path, folder: Path) -> None:
-    """Fills in the public data around any files of the student's own."""
+    """Links the sheet's public data into the folder, without replacing any file of the student's."""
     for file in public.rglob("*"):
         target = folder / file.relative_to(public)
         if file.is_file() and not target.exists() and not folder.is_file():
@@ -93,7 +96,10 @@ def _link_data(public: Path, folder: Path) -> None:
 
 
 def _fork_workers() -> bool:
-    """Returns in each new worker. The parent stays as loading left it, and dies the way a worker dies."""
+    """Forks a worker, and another after each `Renew`. Returns True in each worker, or False if it cannot fork.
+
+    The parent stays as loading left it. If a worker dies, the parent exits with the same code.
+    """
     assert sys.platform != "win32"
     try:
         while worker := os.fork():

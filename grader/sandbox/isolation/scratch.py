@@ -1,9 +1,11 @@
-"""Measuring and removing a scratch folder, whatever a submission has made of it."""
+"""Measures and removes a scratch folder, whatever a submission has put into it."""
 
 import os
 import stat
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from shutil import rmtree
 
@@ -32,7 +34,7 @@ def exceeds(folder: Path, limit: float, deleted: int = 0) -> bool:
 
 
 def deleted_bytes(pids: list[int]) -> int:
-    """The size of the files that these processes have deleted but still hold open, where Linux tells."""
+    """The size of the files that these processes have deleted but still hold open, on Linux."""
     sizes = {}
     for pid in pids:
         try:
@@ -44,8 +46,17 @@ def deleted_bytes(pids: list[int]) -> int:
     return sum(sizes.values())
 
 
+@contextmanager
+def emptied_afterwards(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    finally:
+        remove(folder)
+        folder.mkdir(0o700)
+
+
 def remove(folder: Path) -> None:
-    """`rm` copes with any depth, and keeps the files' names out of this process's memory."""
+    """Removes it with `rm`, which copes with any depth and keeps the files' names out of this process's memory."""
 
     def succeeds(*command: str) -> bool:
         return not subprocess.call([*command, folder], stderr=subprocess.DEVNULL)

@@ -1,4 +1,4 @@
-"""seccomp: which system calls a submission may make. Calls go by name, so libseccomp handles each architecture."""
+"""The seccomp filter: which system calls a submission may make. They go by name, for any architecture."""
 
 import ctypes
 import errno
@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
-from grader.sandbox.isolation.libc import call
+from grader.sandbox.isolation.linux import call
 
 _ALLOWED = """
     read write readv writev pread64 pwrite64 preadv pwritev lseek close close_range dup dup2 dup3 pipe pipe2
@@ -30,6 +30,7 @@ _ALLOWED = """
     execve exit exit_group wait4 waitid
     sendto recvfrom sendmsg recvmsg shutdown getsockname getpeername getsockopt setsockopt
 """.split()
+# These succeed and do nothing.
 # Landlock does not guard a file's mode, owner or times, and one process group makes the kill atomic.
 _IGNORED = """
     chmod fchmod fchmodat fchmodat2 chown fchown lchown fchownat utime utimes utimensat futimesat
@@ -55,21 +56,8 @@ _RECEIVE, _RESPOND, _CONTINUE = 0xC0502100, 0xC0182101, 1
 
 
 @dataclass(frozen=True)
-class Filter:
-    program: bytes
-    seccomp: int
-    signalling: frozenset[int]
-
-    def load(self) -> int:
-        """Puts the filter on this process. The descriptor returned brings the calls that need a decision."""
-        code = ctypes.create_string_buffer(self.program)
-        header = struct.pack("HP", len(self.program) // 8, ctypes.addressof(code))
-        return call("syscall", self.seccomp, _SET_FILTER, _NEW_LISTENER, header)
-
-
-@dataclass(frozen=True)
 class Request:
-    """A call that waits for a decision: to signal the process `target`, or to start a process or thread."""
+    """A system call that waits for the supervisor: to signal the process `target`, or to start a process or thread."""
 
     id: int
     kind: Literal["signal", "spawn"]
@@ -77,8 +65,8 @@ class Request:
 
 
 @cache
-def build_filter(in_namespaces: bool) -> Filter:
-    """Without namespaces, local sockets and signals could reach other programs."""
+def build_filter(in_namespaces: bool) -> bytes:
+    """The filter as a BPF program. Without namespaces it also guards local sockets and signals."""
     import pyseccomp as sc
 
     rules = sc.SyscallFilter(sc.ERRNO(errno.ENOSYS))
@@ -86,7 +74,7 @@ def build_filter(in_namespaces: bool) -> Filter:
 
     def add(action: int, names: list[str], *conditions: object) -> None:
         for name in names:
-            if sc.resolve_syscall(sc.Arch.NATIVE, name) >= 0:
+            if _number(name) >= 0:
                 rules.add_rule(action, name, *conditions)
 
     add(sc.ALLOW, _ALLOWED)
@@ -113,22 +101,35 @@ def build_filter(in_namespaces: bool) -> Filter:
     with tempfile.TemporaryFile() as file:
         rules.export_bpf(file)
         file.seek(0)
-        numbers = [sc.resolve_syscall(sc.Arch.NATIVE, name) for name in ["seccomp", *_SIGNALLING]]
-        return Filter(file.read(), numbers[0], frozenset(numbers[1:]))
+        return file.read()
 
 
-def next_request(listener: int, rules: Filter) -> Request | None:
+def load(program: bytes) -> int:
+    """Puts the filter on this process. Returns the listener: a descriptor on which its `Request`s arrive."""
+    code = ctypes.create_string_buffer(program)
+    header = struct.pack("HP", len(program) // 8, ctypes.addressof(code))
+    return call("syscall", _number("seccomp"), _SET_FILTER, _NEW_LISTENER, header)
+
+
+def next_request(listener: int) -> Request | None:
     notice = bytearray(80)
     try:
         fcntl.ioctl(listener, _RECEIVE, notice)
     except OSError:
         return None  # The caller died meanwhile.
     id, number, first = struct.unpack_from("=Q8xi12xQ", notice)
-    return Request(id, "signal" if number in rules.signalling else "spawn", ctypes.c_int(first).value)
+    return Request(id, "signal" if number in map(_number, _SIGNALLING) else "spawn", ctypes.c_int(first).value)
 
 
-def decide(listener: int, request: Request, refusal: int) -> None:
-    """The call fails with this error number, or goes ahead if it is 0."""
-    response = struct.pack("=QqiI", request.id, 0, -refusal, 0 if refusal else _CONTINUE)
+def decide(listener: int, request: Request, error: int) -> None:
+    """Fails the call with this error number, or lets it go ahead if that is 0."""
+    response = struct.pack("=QqiI", request.id, 0, -error, 0 if error else _CONTINUE)
     with suppress(OSError):
         fcntl.ioctl(listener, _RESPOND, bytearray(response))
+
+
+def _number(name: str) -> int:
+    """A system call's number on this architecture, which is negative if it has no such call."""
+    import pyseccomp as sc
+
+    return int(sc.resolve_syscall(sc.Arch.NATIVE, name))
