@@ -11,7 +11,7 @@ from contextlib import closing
 from typing import Any, TypeVar
 
 from grader.sandbox.host.launch import can_fork
-from grader.sandbox.host.threads import take_turns
+from grader.sandbox.host.threads import use_batch_scheduling
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -74,7 +74,7 @@ def _become_worker(task: Callable[[int], Any]) -> None:
     _task = task
     gc.freeze()  # Collecting would copy every page that it shares with its parent.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    take_turns()
+    use_batch_scheduling()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 

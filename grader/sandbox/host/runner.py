@@ -22,7 +22,7 @@ _CHUNK = 2**22
 
 
 class Runner:
-    """One reading of a submission, loaded in a process. `spent` is the time that its other readings took to load."""
+    """One reading of a submission, loaded in a process. `spent` is what its other readings took to load."""
 
     def __init__(
         self, launcher: Launcher, plan: Plan, load: Load, files: Mapping[str, bytes], spent: float = 0

@@ -19,7 +19,7 @@ import msgspec
 from grader.sandbox.child.libraries import PYPLOT
 from grader.sandbox.child.plan import Plan
 from grader.sandbox.host.supervisor import run_supervisor
-from grader.sandbox.host.threads import take_turns
+from grader.sandbox.host.threads import use_batch_scheduling
 from grader.sandbox.isolation.tiers import TIERS
 
 _MAX_PLAN = 2**17
@@ -75,6 +75,6 @@ def _draw_once() -> None:
 if __name__ == "__main__":
     # A batch system ends a job by sending this to each of its processes. The server must stay to clean up.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    take_turns()
+    use_batch_scheduling()
     serve(socket.socket(fileno=int(sys.argv[1])), Path(sys.argv[2]))
     os._exit(0)

@@ -10,8 +10,8 @@ ONE_THREAD = dict.fromkeys(
 )
 
 
-def take_turns() -> None:
-    """A process that gets a message then waits until its sender pauses, rather than emptying the core's caches."""
+def use_batch_scheduling() -> None:
+    """Puts this process and its forks under SCHED_BATCH, so that a message's receiver does not preempt its sender."""
     if sys.platform == "linux":
         with suppress(OSError):
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
