@@ -179,19 +179,19 @@ def _least_peak(growth: int, sent: Value) -> int:
 @contextmanager
 def _callback_limits(cpu_seconds: float) -> Iterator[None]:
     """Limits a callback's CPU time and memory. The limits are process-wide, so only the main thread sets them."""
-    if sys.platform != "linux" or threading.current_thread() is not threading.main_thread():
+    if sys.platform == "linux" and threading.current_thread() is threading.main_thread():
+        limits, handler = resource.getrlimit(resource.RLIMIT_AS), signal.signal(signal.SIGVTALRM, _raise_timeout)
+        outer = signal.setitimer(signal.ITIMER_VIRTUAL, min(max(cpu_seconds, 0), _MAX_CALLBACK_SECONDS) + 0.1)
+        if limits[0] == resource.RLIM_INFINITY:
+            resource.setrlimit(resource.RLIMIT_AS, (address_space() + _MAX_CALLBACK_MEGABYTES * 2**20, limits[1]))
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_VIRTUAL, *outer)
+            resource.setrlimit(resource.RLIMIT_AS, limits)
+            signal.signal(signal.SIGVTALRM, handler)
+    else:
         yield
-        return
-    limits, handler = resource.getrlimit(resource.RLIMIT_AS), signal.signal(signal.SIGVTALRM, _raise_timeout)
-    outer = signal.setitimer(signal.ITIMER_VIRTUAL, min(max(cpu_seconds, 0), _MAX_CALLBACK_SECONDS) + 0.1)
-    if limits[0] == resource.RLIM_INFINITY:
-        resource.setrlimit(resource.RLIMIT_AS, (address_space() + _MAX_CALLBACK_MEGABYTES * 2**20, limits[1]))
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, *outer)
-        resource.setrlimit(resource.RLIMIT_AS, limits)
-        signal.signal(signal.SIGVTALRM, handler)
 
 
 def _raise_timeout(number: int, frame: object) -> None:
