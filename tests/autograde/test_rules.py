@@ -90,8 +90,8 @@ LEAKS = {
     "a type": "raise type(secret, (Exception,), {'__module__': 'builtins'})",
     "a missing name": "eval('_' + secret[2:].replace('.', ''))",
     "a missing module": "__import__('m' + secret[2:].replace('.', ''))",
-    "a file name": "import grader.worker.errors as e; e.SOURCES[secret] = secret; exec(compile('1 / 0', secret, 'exec'))",
-    "a last word": "import grader.worker.calls as c, grader.protocol.messages as m; c.Calls.current._channel.send(m.Dying(secret))",
+    "a file name": "import grader.sandbox.child.errors as e; e.SOURCES[secret] = secret; exec(compile('1 / 0', secret, 'exec'))",
+    "a last word": "import grader.sandbox.child.calls as c, grader.sandbox.protocol.messages as m; c.Calls.current._channel.send(m.Exiting(secret))",
     "a later exercise": "open('stash', 'w').write(secret); return 0",
 }
 
