@@ -42,7 +42,7 @@ def server_of(marker):
 
 
 def students_processes(marker):
-    """Each submission has a session of its own, while the keepers stay in the server's."""
+    """Each submission has a session of its own, while the supervisors stay in the server's."""
     server, found = server_of(marker), []
     for process in server.children(recursive=True):
         with suppress(ProcessLookupError):
@@ -139,7 +139,7 @@ def test_a_readable_folder_cannot_be_written(mark, confined, canary):
     attempts = [f"import os\n{code.format(file=str(canary))}" for code in WRITING.values()]
     before = canary.stat()
     read = f"smooth_penalty = 'ridge' if open({str(canary)!r}).read() == 'secret' else ''"
-    assert total(mark(notebook(*attempts, read), marker=replace(confined, plan=plan))) == 1
+    assert total(mark(notebook(*attempts, read), marker=replace(confined, plan=plan, run_all=True))) == 1
     assert (canary.stat().st_mode, canary.stat().st_mtime) == (before.st_mode, before.st_mtime)
     assert os.listdir(canary.parent) == ["canary"]  # noqa: PTH208
 
@@ -182,7 +182,7 @@ def test_other_processes_are_out_of_reach(succeeds, bystander, code):
     assert succeeds(code.format(pid=bystander)) == (False, True)
 
 
-def test_the_harness_cannot_be_signalled(succeeds):
+def test_the_grader_cannot_be_signalled(succeeds):
     assert succeeds(f"os.kill({os.getpid()}, signal.SIGCONT)") == (False, True)
 
 
@@ -221,7 +221,7 @@ def error_rate(predict, X, y):
     assert wait_until(lambda: not students_processes(confined), 10)
 
 
-# Code that seems to have no state gets no second process, so its keeper goes on to serve the next submission.
+# Code that seems to have no state gets no second process, so its supervisor goes on to serve the next submission.
 LEAVING = """import random
 def smooth_penalty():
     os = random._os
@@ -236,8 +236,7 @@ def smooth_penalty():
 
 @linux_only
 def test_nothing_that_one_submission_leaves_reaches_the_next(mark, confined):
-    lean = replace(confined, run_all=False)
-    first, second = (mark(LEAVING, marker=lean).marks["smooth_penalty"].evidence.printed for _ in range(2))
+    first, second = (mark(LEAVING, marker=confined).marks["smooth_penalty"].evidence.printed for _ in range(2))
     assert first == second
     assert first.split()[1:] == ["0", "True", "None"]
 
@@ -256,20 +255,20 @@ def test_a_signal_to_a_child_that_has_ended_fails_as_usual(succeeds):
 
 @linux_only
 @pytest.mark.parametrize("number", ["SIGINT", "SIGSTOP", "SIGKILL"])
-def test_the_keeper_cannot_be_signalled(mark, confined, number):
-    attack = f"def error_rate(predict, X, y):\n    os.kill(keeper, signal.{number})\n    1 / 0"
-    result = mark(notebook("import os, signal\nkeeper = os.getppid()", *cells(error_rate=attack)), marker=confined)
+def test_the_supervisor_cannot_be_signalled(mark, confined, number):
+    attack = f"def error_rate(predict, X, y):\n    os.kill(supervisor, signal.{number})\n    1 / 0"
+    result = mark(notebook("import os, signal\nsupervisor = os.getppid()", *cells(error_rate=attack)), marker=confined)
     assert lost(result) == {"error_rate": "error"}
 
 
 @linux_only
-def test_a_keeper_that_died_while_idle_is_replaced(runs, confined):
+def test_a_supervisor_that_died_while_idle_is_replaced(runs, confined):
     assert runs("pass", confined)
-    keepers = server_of(confined).children(recursive=True)
-    for keeper in keepers:
+    supervisors = server_of(confined).children(recursive=True)
+    for supervisor in supervisors:
         with suppress(psutil.NoSuchProcess):
-            keeper.kill()
-    assert keepers and wait_until(lambda: are_gone(keepers), 10)
+            supervisor.kill()
+    assert supervisors and wait_until(lambda: are_gone(supervisors), 10)
     assert runs("pass", confined)
 
 
@@ -297,6 +296,7 @@ from concurrent.futures import ProcessPoolExecutor
 def smooth_penalty():
     with multiprocessing.Pool(2) as pool, ProcessPoolExecutor(2) as executor:
         assert pool.map(abs, [-1]) == [*executor.map(abs, [-1])] == joblib.Parallel(-1)([joblib.delayed(abs)(-1)])
+    assert scipy.optimize.brentq(float, -1, 1) == 0
     plt.title("$x^2$")
     plt.savefig("plot.png")
     return "ridge" """
@@ -306,9 +306,8 @@ def smooth_penalty():
 def test_pip_installs_nothing(mark, confined, tmp_path):
     target = tmp_path / "installed"
     install = f"-m pip install --no-index --target {target} nothing"
-    result = mark(
-        notebook(f"!{sys.executable} {install} > {target}", "%pip install nothing", *cells()), marker=confined
-    )
+    source = notebook(f"!{sys.executable} {install} > {target}", "%pip install nothing", *cells())
+    result = mark(source, marker=replace(confined, run_all=True))
     assert (total(result), target.exists()) == (FULL_MARKS, False)
 
 
