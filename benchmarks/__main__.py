@@ -89,7 +89,7 @@ class Bench:
             namespace = {"np": np}
             exec("\n".join(student.answers.values()), namespace)
             for exercise in key.sheet.exercises:
-                for check in [] if exercise.is_answer else key.checks[exercise.name]:
+                for check in [] if exercise.is_short_answer else key.checks[exercise.name]:
                     try:
                         for case in check.cases:
                             judge(exercise, check, case, Trusted(namespace[exercise.name]))

@@ -83,7 +83,7 @@ def generate(sheet: str, size: int, seed: int = 0) -> Class:
 def _versions(reference, key, exercise):
     """Right and wrong versions of an answer, as students would type them."""
     solution, check = reference.solutions[exercise.name], key.checks[exercise.name][0]
-    if exercise.is_answer:
+    if exercise.is_short_answer:
         return [f"{exercise.name} = {solution.function()!r}"], []
     known = {"np", *dir(builtins), *reference.solutions} - {exercise.name}
 

@@ -23,6 +23,7 @@ class Kind(Enum):
 
     # Whose the work is.
     maybe_theirs = "{0} may be this student's. Say in the inbox whose it is."
+    has_anothers_id = "The roster now calls this student {0}. Their marks stay under {1}, which it gives to another."
     signed_by_another = "{0} is signed “{1}”, which may be another student."
     signed_by_several = "{0} holds work signed by {1}."
     forwards_a_student = "{0} forwards a mail from {1}, and was credited to the one who sent it on."

@@ -22,7 +22,3 @@ def held_back() -> Iterator[None]:
             signal.signal(number, handler)
         if heard:
             signal.raise_signal(heard[0])
-
-
-def is_safe_to_fork() -> bool:
-    return threading.active_count() == 1

@@ -1,15 +1,16 @@
 """Maps a function over items in parallel, and survives the death of a worker."""
 
+import _thread
 import gc
 import multiprocessing
 import os
 import signal
-import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from contextlib import closing
 from typing import Any, TypeVar
 
+from grader.errors import UserError
 from grader.sandbox.host.launch import can_fork
 from grader.sandbox.host.threads import use_batch_scheduling
 
@@ -50,6 +51,15 @@ def spread(
         suspects = max(suspects - 1, 0)
 
 
+def in_fresh_worker(function: Callable[[T], R], argument: T) -> R:
+    """For a caller with threads: the worker is a new interpreter, which can fork and use signals safely."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _watch_parent) as pool:
+        try:
+            return pool.submit(function, argument).result()
+        except BrokenExecutor:
+            raise UserError("The grader's process died, perhaps for want of memory. Try again.") from None
+
+
 def _run(task: Callable[[int], R], numbers: list[int], jobs: int, forks: bool) -> Generator[tuple[int, R], None, None]:
     """Runs the tasks in one pool, which a dead worker breaks. No forked worker outlives this generator."""
     pool: Executor
@@ -73,9 +83,14 @@ def _become_worker(task: Callable[[int], Any]) -> None:
     global _task
     _task = task
     gc.freeze()  # Collecting would copy every page that it shares with its parent.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     use_batch_scheduling()
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    _watch_parent()
+
+
+def _watch_parent() -> None:
+    """Ctrl-C is left to the parent, and the worker ends with it. `threading` does not count this idle thread."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _thread.start_new_thread(_exit_with_parent, ())
 
 
 def _run_task(number: int) -> Any:

@@ -13,7 +13,7 @@ from msgspec import structs
 from grader.autograde import cache
 from grader.batch.freshness import files_digest, has_same_settings, settings_digest
 from grader.batch.grading import Grading, start_autograder
-from grader.batch.jobs import Job, roster_for
+from grader.batch.jobs import Job, roster_for, roster_nearby
 from grader.course import Course
 from grader.decisions import RosterFile, slot
 from grader.errors import UserError
@@ -25,6 +25,7 @@ from grader.inbox.intake import Intake, Rules, in_order, read_inbox
 from grader.inbox.submission import Submission
 from grader.parallel import cores
 from grader.publish.term import term_folder
+from grader.reports.folder import ReportFolder
 from grader.reports.summary import Summary
 from grader.reports.writing import CLASS_FILES, Progress, write_reports
 from grader.sandbox.host.launch import Launcher, best_launcher
@@ -62,7 +63,7 @@ def grade(job: Job, batch: Batch) -> Summary:
         run = _autograde(job, batch, reference, run, intake, Path(scratch))
         book = _store(job, _merged(run, before, intake) if batch.student and before else run, intake, before)
     problems = [*_displaced(job), *_write(job, book, batch.jobs, batch.progress)]
-    return Summary(before, book, problems, time.monotonic() - start)
+    return Summary(before, book, intake.heirs, problems, time.monotonic() - start)
 
 
 def regrade(job: Job, roster: Path | None = None) -> Summary:
@@ -90,7 +91,7 @@ def current_gradebook(job: Job) -> Gradebook:
         raise NotGraded(f"{job.inbox} has not been graded yet. Run `grade batch` first.")
     if book.run.files_digest != files_digest(job, load_reference(job.course.sheet_folder(job.sheet))):
         raise NotGraded(f"{job.inbox} or the sheet has changed since it was graded. Run `grade batch` again.")
-    if not has_same_settings(job, book):
+    if not has_same_settings(job, book) or (not book.run.options.roster and roster_nearby(job)):
         raise NotGraded(
             f"The deadline, the roster or whose work counts has changed for {job.inbox}. Run `grade batch` again."
         )
@@ -107,13 +108,29 @@ def published_gradebook(job: Job, warn: Callable[[str], None]) -> Gradebook:
     return book
 
 
-def term_gradebooks(course: Course, term: str) -> Iterator[Gradebook]:
+def term_gradebooks(course: Course, term: str, warn: Callable[[str], None]) -> Iterator[Gradebook]:
     """Those of every inbox of every sheet. One whose inbox is gone cannot be checked, and counts as it is."""
     for sheet in course.sheets:
         for inbox, out in Store(course.folder / "marks", term, sheet).folders().items():
             job = Job(course, sheet, term, course.folder / inbox, course.folder / out)
-            if book := current_gradebook(job) if job.inbox.exists() else open_gradebook(job.store, inbox):
+            try:
+                book = current_gradebook(job) if job.inbox.exists() else open_gradebook(job.store, inbox)
+            except NotGraded as error:
+                raise NotGraded(f"{sheet}: {error} If it holds other work by now, move it away instead.") from None
+            if book:
+                for problem in _write(job, book, cores(), Batch.progress, is_needed=False):
+                    warn(problem)
                 yield book
+
+
+def forget(job: Job) -> None:
+    """Removes an inbox's results and its reports. Decisions stay."""
+    if (out := job.store.folders().get(job.inbox_name)) is None:
+        raise UserError(f"{job.inbox} has not been graded as {job.sheet}. Check its name and --sheet.")
+    with job.store.grading():
+        job.store.forget(job.inbox_name)
+    for folder in [*_folders_in_use(job, out), term_folder(job.course, job.term)]:
+        folder.clear()
 
 
 def _last_gradebook(job: Job) -> Gradebook | None:
@@ -187,14 +204,19 @@ def _store(job: Job, run: Run, intake: Intake, before: Gradebook | None) -> Grad
     return Gradebook(store, store.inboxes()[run.inbox], run, store.read())
 
 
-def _write(job: Job, book: Gradebook, jobs: int, progress: Progress, must_succeed: bool = True) -> Iterator[str]:
-    """To the job's folder, and to any other that has shown this inbox by default or last. Yields what went wrong."""
-    others = [replace(job, out=job.course.folder / book.run.out), *job.default_places()]
-    for folder in dict.fromkeys([job.reports, *(other.reports for other in others if other.reports.is_in_use)]):
+def _folders_in_use(job: Job, last_out: str) -> list[ReportFolder]:
+    """Those that show this inbox's reports by default, or because they were named last."""
+    places = [replace(job, out=job.course.folder / last_out), *job.default_places()]
+    return [place.reports for place in places if place.reports.is_in_use]
+
+
+def _write(job: Job, book: Gradebook, jobs: int, progress: Progress, is_needed: bool = True) -> Iterator[str]:
+    """To the folders in use and, if it `is_needed`, to the job's own. Yields what went wrong."""
+    for folder in dict.fromkeys([job.reports] * is_needed + _folders_in_use(job, book.run.out)):
         try:
             failures = write_reports(book, folder, jobs, progress, term_folder(job.course, job.term))
         except UserError as error:
-            if must_succeed and folder == job.reports:
+            if is_needed and folder == job.reports:
                 raise
             yield f"The reports in {folder.path} are out of date: {error}"
             continue

@@ -36,7 +36,7 @@ class Table:
         """The columns whose title, in lower case and without spaces or punctuation, matches the pattern."""
         return _matching(self.header, pattern)
 
-    def refusal(self, row: int, message: str) -> UserError:
+    def row_error(self, row: int, message: str) -> UserError:
         """An error that names the file and the row."""
         return UserError(f"{self.path}, row {row}: {message}")
 
@@ -88,7 +88,7 @@ def read_table(path: Path, titles: str, wanted: str) -> Table:
     for number, row in below.items():
         if any(row[len(header) :]):
             remedy = f"Put text that holds “{best.separator}” in quotes."
-            raise table.refusal(number, f"it has more cells than the header. {remedy}")
+            raise table.row_error(number, f"it has more cells than the header. {remedy}")
     return table
 
 

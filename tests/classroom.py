@@ -4,8 +4,9 @@ from grader.batch.jobs import find_job
 from grader.course import find_course
 from grader.pipeline import current_gradebook
 from grader.web.marking import Marking
+from tests.forked import forked_grade
 from tests.post import DUE, ROSTER, eml, work
-from tests.support import grade, write_files
+from tests.support import write_files
 
 WRONG_FIT = "def fit(X, y, lam):\n    return ridge_dual(X, y, lam), 0"
 MAILS = {
@@ -24,13 +25,13 @@ def set_deadline(course, due=DUE):
 
 def run(*args, **environment):
     """The output of a command that must succeed."""
-    done = grade(*args, **environment)
+    done = forked_grade(*args, **environment)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
 
 def refused(*args, **environment):
-    done = grade(*args, **environment)
+    done = forked_grade(*args, **environment)
     assert (done.returncode, "Traceback" in done.stderr) == (2, False), done.stdout + done.stderr
     return done.stderr
 

@@ -26,13 +26,14 @@ from grader.autograde.result import ExerciseResult, Result
 from grader.autograde.scoring import LoadedWork, score, score_missing, with_caught_errors
 from grader.autograde.trial import Trial, caught_errors, run
 from grader.machine import check_disk
+from grader.notebook.place import Place
 from grader.notebook.program import Program, Unreadable
 from grader.notebook.work import Work
 from grader.notebook.written import find_written, merge_written
 from grader.sandbox.child.plan import Plan
 from grader.sandbox.host.launch import Launcher, can_fork
 from grader.sandbox.host.runner import Runner
-from grader.sandbox.protocol.messages import Context, Load, Loaded, Place
+from grader.sandbox.protocol.messages import Dependencies, Load, Loaded
 from grader.sheet.answer_key import AnswerKey
 from grader.sheet.outline import Exercise
 from grader.text import printable
@@ -185,8 +186,8 @@ class _SubmissionRun:
             reading.program.name,
             self.work.sources(reading.program, reading.as_last_run),
             reading.program.is_notebook,
-            tuple(exercise.name for exercise in every if not exercise.is_answer),
-            tuple(exercise.name for exercise in every if exercise.is_answer),
+            tuple(exercise.name for exercise in every if not exercise.is_short_answer),
+            tuple(exercise.name for exercise in every if exercise.is_short_answer),
             dict(self.work.aliases),
             None if reading.run_all else tuple(exercise.name for exercise in exercises),
             omitted=reading.omitted,
@@ -225,7 +226,7 @@ class _SubmissionRun:
         if not (runner and counted.trials) or result.status in ("passed", "forbidden"):
             return result
         trial = next(trial for trial in counted.trials if trial.failures)
-        may_hide_errors = "pandas" in sheet.packages or runner.loaded.contexts.get(counted.name, Context()).catches
+        may_hide_errors = "pandas" in sheet.packages or runner.loaded.contexts.get(counted.name, Dependencies()).catches
         is_explained = result.doubt or result.missing_package or result.status == "timeout"
         with suppress(Unreadable):
             self.use(runner)
@@ -267,4 +268,7 @@ def _always_skipped(counted: list[CandidateResult]) -> tuple[Place, ...]:
 
 def _is_attempted(exercise: Exercise, loaded: Loaded) -> bool:
     definition = loaded.definitions.get(exercise.name)
-    return definition is not None and definition.kind in ("function", "value" if exercise.is_answer else "function")
+    return definition is not None and definition.kind in (
+        "function",
+        "value" if exercise.is_short_answer else "function",
+    )

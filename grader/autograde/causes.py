@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from grader.autograde.environment import explain_error, explain_statement, is_python_2, unsupported_magic
 from grader.notebook.program import Program
-from grader.sandbox.protocol.messages import Context, Error, Loaded, Problem
+from grader.sandbox.protocol.messages import Dependencies, Error, Loaded, Problem
 from grader.sheet.outline import Exercise
 
 _COMMON_ERRORS = {
@@ -41,7 +41,7 @@ def why_missing(exercise: Exercise, loaded: Loaded, program: Program, others: se
         return f"`{name}` is not a function. It was last set in {definition.place}.", None
     message = f"`{name}` is not started." if definition else f"`{name}` is not defined."
     for number, cell in enumerate(program.cells, 1):
-        pattern = rf"^[ \t]*{name} *=" if exercise.is_answer else rf"^[ \t]*def +{name}\b"
+        pattern = rf"^[ \t]*{name} *=" if exercise.is_short_answer else rf"^[ \t]*def +{name}\b"
         if cell.kind != "code" and re.search(pattern, cell.source, re.MULTILINE):
             return message, Cause(f"It is in cell {number}, which is a text cell. Make that a code cell.")
     if similar := similar_name(name, set(loaded.names) - others):
@@ -93,7 +93,7 @@ def outside_cause(exercise: Exercise, errors: list[Error], loaded: Loaded, progr
 
     It looks at the `errors` that the answer raised, and at the top-level statements that the answer depends on.
     """
-    context = loaded.contexts.get(exercise.name, Context())
+    context = loaded.contexts.get(exercise.name, Dependencies())
     problems = [problem for problem in loaded.problems if problem.place in context.failures]
     errors = [*errors, *(problem.error for problem in problems if problem.kind == "error"), *context.caught]
     unbound = ({error.missing_name for error in errors} - {""}) | ({exercise.name} - loaded.definitions.keys())

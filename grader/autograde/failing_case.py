@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from grader.autograde.result import Curve, Evidence, ValuePreview
-from grader.autograde.trial import Outcome, Trial
+from grader.autograde.trial import CaseResult, Trial
 from grader.sheet.answer_key import KeyCase
 from grader.text import clip, printable
 from grader.values.compare import Tolerance, by_members, choice, difference, differing, fit, paired
@@ -19,7 +19,7 @@ _ROWS, _COLUMNS, _MEMBERS = 12, 8, 8
 _CURVES, _POINTS, _GRAPH_POINTS = 12, 120, 5
 
 
-def evidence(trial: Trial, outcome: Outcome) -> Evidence:
+def evidence(trial: Trial, outcome: CaseResult) -> Evidence:
     case = outcome.case
     assert case.public
     # The arguments that the function got. The case's inputs may hold more, which a probe keeps from it.
@@ -42,7 +42,7 @@ def evidence(trial: Trial, outcome: Outcome) -> Evidence:
 def measurements(trial: Trial) -> tuple[ValuePreview, ...]:
     """What a probe measured on the first public case, if it returns a dict for `accept` to judge."""
     match trial.outcomes:
-        case [Outcome(KeyCase(public=True), value=dict(measured)), *_] if trial.check.accept:
+        case [CaseResult(KeyCase(public=True), value=dict(measured)), *_] if trial.check.accept:
             return tuple(_preview(printable(clip(str(name), 40)), measured[name]) for name in [*measured][:_MEMBERS])
     return ()
 
@@ -96,7 +96,7 @@ def _snippet(name: str, inputs: dict[str, Value]) -> str:
     return "\n".join([*lines, f"{name}({', '.join(inputs)})"])
 
 
-def _graph(inputs: dict[str, Value], outcome: Outcome) -> tuple[Curve, ...]:
+def _graph(inputs: dict[str, Value], outcome: CaseResult) -> tuple[Curve, ...]:
     """For an elementwise function of one vector, the expected and the student's result plotted against it."""
     match [value for value in inputs.values() if isinstance(value, np.ndarray)]:
         case [z] if z.ndim == 1 and len(z) >= _GRAPH_POINTS and np.isrealobj(z):

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from grader.autograde.readings import MAX_RIVAL_FILES
 from grader.autograde.result import ExerciseResult, disputes
 from grader.flags import Flag, Kind
-from grader.notebook.own_check import read_self_check, version_differences
+from grader.notebook.self_check_record import read_self_check, version_differences
 from grader.notebook.work import Work
 from grader.text import clip
 

@@ -20,10 +20,11 @@ from grader.autograde.causes import has_wrong_parameters, similar_name
 from grader.autograde.result import ExerciseResult, Label, Rival
 from grader.autograde.trial import Trial
 from grader.digest import digest
+from grader.notebook.place import Place
 from grader.notebook.program import Program
 from grader.notebook.work import Work
 from grader.sandbox.host.runner import Runner
-from grader.sandbox.protocol.messages import Context, Place
+from grader.sandbox.protocol.messages import Dependencies
 from grader.text import clip, printable
 
 MAX_RIVAL_FILES = 12
@@ -154,7 +155,7 @@ def _in_one_file(name: str, file: Program, run_all: bool, tried: list[CandidateR
     if last.result.status in ("error", "missing") and not file.is_notebook and "__main__" in file.code:
         yield Candidate(file, Reading(file, run_all=True, as_script=True), "fuller")
     assert last.runner
-    context = last.runner.loaded.contexts.get(name, Context())
+    context = last.runner.loaded.contexts.get(name, Dependencies())
     if context.is_ambiguous and last.result.status != "timeout":
         yield Candidate(file, Reading(file, run_all=True, as_jupyter=True), "fuller")
     for variant in context.variants:

@@ -10,11 +10,12 @@ from typing import Literal
 from msgspec import Struct, field, msgpack
 
 from grader.flags import Flag, Kind
-from grader.sandbox.protocol.messages import Definition, Error, Place, Problem
+from grader.notebook.place import Place
+from grader.sandbox.protocol.messages import Definition, Error, Problem
 from grader.text import count
 
 Status = Literal["graded", "unreadable", "no_submission", "grader_error"]
-Verdict = Literal["passed", "partial", "wrong", "error", "timeout", "missing", "forbidden"]
+ExerciseStatus = Literal["passed", "partial", "wrong", "error", "timeout", "missing", "forbidden"]
 
 DIED = "The grader's own process died while it worked on this submission."
 
@@ -59,7 +60,7 @@ class Rival(Struct, frozen=True):
     """Another reading of an answer, which would earn other points."""
 
     reading: Label
-    status: Verdict
+    status: ExerciseStatus
     score: float
     definition: Definition | None
 
@@ -67,7 +68,7 @@ class Rival(Struct, frozen=True):
 class ExerciseResult(Struct, frozen=True):
     """The points for one exercise. `message`, `diagnosis`, `evidence` and `notes` explain them to the student."""
 
-    status: Verdict
+    status: ExerciseStatus
     score: float
     max_score: float
     message: str

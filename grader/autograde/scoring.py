@@ -10,11 +10,11 @@ from msgspec.structs import replace
 
 from grader.autograde.causes import Cause, describe_problem, environment_cause, outside_cause, why_missing, why_raised
 from grader.autograde.failing_case import evidence, fingerprint, measurements, thin_curves
-from grader.autograde.result import ExerciseResult, Verdict
-from grader.autograde.trial import Outcome, Trial, points
+from grader.autograde.result import ExerciseResult, ExerciseStatus
+from grader.autograde.trial import CaseResult, Trial, points
 from grader.notebook.program import Program, stem
 from grader.notebook.work import Work
-from grader.sandbox.protocol.messages import Context, Error, Loaded
+from grader.sandbox.protocol.messages import Dependencies, Error, Loaded
 from grader.sheet.outline import Exercise, Sheet
 from grader.text import clip, printable
 from grader.values.compare import Tolerance, difference, member_name, paired
@@ -77,7 +77,7 @@ def score(trials: list[Trial], submission: LoadedWork) -> ExerciseResult:
         "passed",
         points(trials),
         exercise.points,
-        ("Right." if exercise.is_answer else "Right on every case.") if _is_checked(trials) else _UNCHECKED,
+        ("Right." if exercise.is_short_answer else "Right on every case.") if _is_checked(trials) else _UNCHECKED,
         is_unchecked=not _is_checked(trials),
         notes=tuple(_notes(exercise, public, submission)),
         definition=submission.loaded.definitions[exercise.name],
@@ -85,7 +85,7 @@ def score(trials: list[Trial], submission: LoadedWork) -> ExerciseResult:
         measurements=measurements(trials[0]),
         rests_on_clock=any(outcome.rests_on_clock for trial in trials for outcome in trial.outcomes),
     )
-    named = submission.loaded.contexts.get(exercise.name, Context()).forbidden
+    named = submission.loaded.contexts.get(exercise.name, Dependencies()).forbidden
     if (trial := next((trial for trial in trials if trial.failures), None)) is None:
         if module := next((module for module in exercise.forbid if module in named), None):
             return replace(result, doubt=f"Its code names the forbidden `{module}`, which was not seen running.")
@@ -188,12 +188,14 @@ def _is_checked(trials: list[Trial]) -> bool:
     return any(not (t.exercise.is_secret and outcome.case.public) for t in trials for outcome in t.outcomes)
 
 
-def _clearest_failure(trial: Trial) -> Outcome:
+def _clearest_failure(trial: Trial) -> CaseResult:
     """The failure to report: public before marked, then an error before a wrong value, then the smallest inputs."""
     return min(trial.failures, key=lambda o: (not o.case.public, o.has_value, o.case.weight))
 
 
-def _public_failure(trial: Trial, outcome: Outcome, submission: LoadedWork) -> tuple[Verdict, str, Cause | None]:
+def _public_failure(
+    trial: Trial, outcome: CaseResult, submission: LoadedWork
+) -> tuple[ExerciseStatus, str, Cause | None]:
     """The status, the message and any known cause for a failure on a public case."""
     exercise = trial.exercise
     name, error = f"`{exercise.name}`", outcome.reply.error if outcome.reply else None
@@ -217,7 +219,7 @@ def _public_failure(trial: Trial, outcome: Outcome, submission: LoadedWork) -> t
     return "error", f"{name} raised {error.type}{where}{f': {detail}' if detail else '.'}", cause
 
 
-def _wrong_value(trial: Trial, outcome: Outcome) -> str:
+def _wrong_value(trial: Trial, outcome: CaseResult) -> str:
     """The message for a wrong result. Where a function returns several values, it begins with the one that is wrong."""
     exercise, expected = trial.exercise, outcome.case.expected
     is_compared = outcome.has_value and not (trial.check.probe or trial.check.accept or exercise.is_secret)
@@ -228,7 +230,9 @@ def _wrong_value(trial: Trial, outcome: Outcome) -> str:
     return outcome.complaint
 
 
-def _marked_failure(trial: Trial, outcome: Outcome, submission: LoadedWork) -> tuple[Verdict, str, Cause | None]:
+def _marked_failure(
+    trial: Trial, outcome: CaseResult, submission: LoadedWork
+) -> tuple[ExerciseStatus, str, Cause | None]:
     """The same for a marked case, with nothing that the code could use to leak it.
 
     The message holds only the kind of case, a built-in exception type and a line number.
@@ -246,7 +250,7 @@ def _marked_failure(trial: Trial, outcome: Outcome, submission: LoadedWork) -> t
     return "wrong", f"{start} gave a wrong result.", None
 
 
-def _forbidden_module(exercise: Exercise, outcome: Outcome, cause: Cause | None) -> str | None:
+def _forbidden_module(exercise: Exercise, outcome: CaseResult, cause: Cause | None) -> str | None:
     """The forbidden module that was seen running, or that would have run had it been installed."""
     reply = outcome.reply
     if reply and reply.forbidden in exercise.forbid:
@@ -270,7 +274,7 @@ def _safe_line(error: Error, line_counts: Mapping[str, int]) -> str:
     return f" in {place}" if place and 0 < place.line <= line_counts.get(place.source, 0) else ""
 
 
-def _notes(exercise: Exercise, public: list[Outcome], submission: LoadedWork) -> list[str]:
+def _notes(exercise: Exercise, public: list[CaseResult], submission: LoadedWork) -> list[str]:
     loaded = submission.loaded
     definition = loaded.definitions[exercise.name]
     notes = []

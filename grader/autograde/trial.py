@@ -16,7 +16,7 @@ from grader.sheet.outline import Exercise, Limits
 from grader.sheet.probing import Implementation, Trusted, Wrong
 from grader.values.compare import choice, difference, fit, paired
 from grader.values.plain import Array, Function, Unordered, Value, as_array, describe, weight
-from grader.values.tables import Table
+from grader.values.tables import PandasColumns
 
 # Functions of the grader that take the place of the student's, by name.
 Lent = dict[str, Function] | None
@@ -30,7 +30,7 @@ _PLAIN_ERRORS = {
 
 
 @dataclass
-class Outcome:
+class CaseResult:
     """What happened on one case: a value, or else a probe's complaint, an exception (`reply`) or a lost process."""
 
     case: KeyCase
@@ -62,10 +62,10 @@ class Trial:
 
     exercise: Exercise
     check: Check
-    outcomes: tuple[Outcome, ...] = ()
+    outcomes: tuple[CaseResult, ...] = ()
 
     @property
-    def failures(self) -> list[Outcome]:
+    def failures(self) -> list[CaseResult]:
         return [outcome for outcome in self.outcomes if not outcome.passed]
 
     @property
@@ -83,7 +83,7 @@ class Trial:
     def may_depend_on_state(self, loaded: Loaded) -> bool:
         """Whether a failure could be due to other code that ran, or that was skipped."""
 
-        def is_plain(outcome: Outcome) -> bool:
+        def is_plain(outcome: CaseResult) -> bool:
             error = outcome.reply and outcome.reply.error
             return error.builtin_type in _PLAIN_ERRORS if error else not outcome.stop
 
@@ -115,7 +115,7 @@ class Trial:
         return None
 
 
-def judge(exercise: Exercise, check: Check, case: KeyCase, implementation: Implementation) -> Outcome:
+def judge(exercise: Exercise, check: Check, case: KeyCase, implementation: Implementation) -> CaseResult:
     """Runs one case, and compares the value. On a public case of a secret answer, only its form is checked."""
     is_form = exercise.is_secret and case.public
     try:
@@ -123,9 +123,9 @@ def judge(exercise: Exercise, check: Check, case: KeyCase, implementation: Imple
         if check.accept and not is_form:
             Trusted(check.accept)(value, case.expected)
     except Wrong as wrong:
-        return Outcome(case, str(wrong) or "The result does not hold up.")
+        return CaseResult(case, str(wrong) or "The result does not hold up.")
     except Failed as failure:
-        return Outcome(case, reply=failure.reply, stop=failure.stop)
+        return CaseResult(case, reply=failure.reply, stop=failure.stop)
     if is_form:
         complaint = _wrong_form(exercise, value, case.expected)
     elif check.accept:
@@ -134,11 +134,11 @@ def judge(exercise: Exercise, check: Check, case: KeyCase, implementation: Imple
         found = difference(value, case.expected, exercise.tolerance)
         complaint = found and f"`{exercise.name}` {'gave' if check.probe else 'returned'} {found}."
     if complaint and weight(value) > 4 * weight(case.expected) + 10_000:
-        return Outcome(case, complaint)
-    return Outcome(case, complaint or "", True, value)
+        return CaseResult(case, complaint)
+    return CaseResult(case, complaint or "", True, value)
 
 
-def extend(trial: Trial, attempt: Callable[[KeyCase], Outcome], public: bool) -> Trial:
+def extend(trial: Trial, attempt: Callable[[KeyCase], CaseResult], public: bool) -> Trial:
     """Adds the public or the marked cases, up to the first that gives no value."""
     outcomes = list(trial.outcomes)
     for case in trial.check.cases:
@@ -170,7 +170,7 @@ def run_once(trial: Trial, runner: Runner, limits: Limits, public: bool, lent: L
     if trial.check.probe:
         seeding.seed(0)
 
-    def attempt(case: KeyCase) -> Outcome:
+    def attempt(case: KeyCase) -> CaseResult:
         begin = Begin(exercise.forbid, memory_mb, resets=case is cases[0], checks_inputs=public and case is cases[-1])
         context = CallContext(connection, begin, lent or {})
         outcome = judge(exercise, trial.check, case, Remote(context, exercise.name))
@@ -206,7 +206,7 @@ def points(trials: list[Trial]) -> float:
 
 
 def _wrong_form(exercise: Exercise, value: Value, form: Value) -> str | None:
-    subject = f"`{exercise.name}` {'is' if exercise.is_answer else 'returned'}"
+    subject = f"`{exercise.name}` {'is' if exercise.is_short_answer else 'returned'}"
     if exercise.options:
         if isinstance(value, str) and choice(value) in map(choice, exercise.options):
             return None
@@ -219,7 +219,7 @@ def _has_form(value: Value, form: Value) -> bool:
     """Whether the value has the expected type and shape. A table's labels are secret, so any container fits it."""
     if form is None or isinstance(form, str):
         return isinstance(value, type(form))
-    if isinstance(form, Table) or (isinstance(value, Table) and isinstance(form, dict)):
+    if isinstance(form, PandasColumns) or (isinstance(value, PandasColumns) and isinstance(form, dict)):
         return isinstance(value, dict | list | tuple | np.ndarray)
     if isinstance(form, tuple | dict) or as_array(form) is None:
         pairs = paired(value, form)

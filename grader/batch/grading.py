@@ -21,7 +21,6 @@ from grader.flags import Kind
 from grader.gradebook.review import submission_digest
 from grader.gradebook.run import Options
 from grader.inbox.submission import Submission
-from grader.interrupts import is_safe_to_fork
 from grader.machine import check_room
 from grader.notebook.program import Unreadable
 from grader.notebook.work import find_work
@@ -87,13 +86,12 @@ class Grading:
     def _spread(
         self, grade: Callable[[Submission], Result], submissions: list[Submission], jobs: int
     ) -> Generator[tuple[str, Result], None, None]:
-        is_remote = isinstance(self.autograder, Cluster)
         return spread(
             lambda submission: (submission.student.id, grade(submission)),
             submissions,
-            jobs if is_remote or is_safe_to_fork() else 1,
+            jobs,
             lambda submission: (submission.student.id, Result("grader_error", DIED)),
-            threads=is_remote or not is_safe_to_fork(),
+            threads=isinstance(self.autograder, Cluster),
         )
 
     def _grade_and_cache(self, submission: Submission) -> Result:

@@ -89,7 +89,7 @@ def find_job(course: Course, inbox: Path, sheet: str | None, out: Path | None) -
 def roster_for(job: Job, named: str | None, last: str | None, decisions: Decisions) -> str | None:
     """A roster that was named once holds for later runs, and is never dropped unasked. `last` is the last run's."""
     noted = decisions.get(RosterFile) if decisions.students else None
-    roster = named or (last if last and Path(last).exists() else None) or _roster_nearby(job)
+    roster = named or (last if last and Path(last).exists() else None) or roster_nearby(job)
     if not roster and (roster := last or (noted.path if noted else None)) and not Path(roster).exists():
         raise UserError(f"{job.sheet} was graded with the roster {roster}, which is gone. Name it with --roster.")
     return str(Path(roster).resolve()) if roster else None
@@ -99,7 +99,7 @@ def _title(inbox: Path) -> str:
     return archive_stem(inbox.name) or (inbox.stem if inbox.is_file() or inbox.suffix == ".mbox" else inbox.name)
 
 
-def _roster_nearby(job: Job) -> Path | None:
+def roster_nearby(job: Job) -> Path | None:
     """A file named `roster` in the inbox, or beside one that is in the course or named after its sheet."""
     is_course_folder = job.inbox.parent.is_relative_to(job.course.folder) or job.inbox.name == job.sheet
     for folder in [job.inbox, job.inbox.parent] if is_course_folder else [job.inbox]:

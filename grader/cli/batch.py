@@ -1,4 +1,4 @@
-"""`grade batch`."""
+"""`grade batch` and `grade forget`."""
 
 import math
 from pathlib import Path
@@ -75,3 +75,22 @@ def batch(
         say(message, colour="yellow")
     for path in strays:
         say(f"Not graded: {path.name} lies outside the sheets' folders.", colour="yellow")
+
+
+@command()
+@options.inbox
+@option("--sheet", metavar="NAME", required=True, help="The sheet that it was graded as.")
+@options.course
+def forget(inbox: Path, sheet: str, course: Path | None) -> None:
+    """Remove the results and reports of an inbox that was graded by mistake.
+
+    The inbox itself, which may be gone, and all decisions stay.
+    """
+    from grader import pipeline
+    from grader.batch.jobs import Job
+    from grader.cli.course import opened_course
+
+    with opened_course(course, inbox, None) as found:
+        name = found.sheet_folder(sheet).name
+        pipeline.forget(Job(found, name, found.term(inbox), inbox.resolve(), found.folder / "reports"))
+    say(f"{inbox} no longer counts for {name}. `grade batch` brings it back.")

@@ -55,6 +55,8 @@ def export(
     if (table is None) != (format in ("xlsx", "term")) or not (inbox or format == "term"):
         arguments = {"term": "", "xlsx": " INBOX"}.get(format, " INBOX TABLE, the file from your LMS")
         raise UserError(f"Write: grade export {format}{arguments}.")
+    if format == "term" and (sheet or column or scale):
+        raise UserError("`grade export term` has every sheet as it is. Leave out --sheet, --column and --scale.")
     found = context.with_resource(opened_course(course, inbox, None if format == "term" else out))
     if format == "term" or inbox is None:
         _export_term(found, inbox, out, leave_out, provisional)
@@ -97,7 +99,7 @@ def _export_term(
     from grader.reports.tables import as_csv
 
     terms = [course.term(inbox)] if inbox else [course.term(course.folder), EXAMPLE_TERM]
-    if not (books := next(filter(None, (list(pipeline.term_gradebooks(course, term)) for term in terms)), None)):
+    if not (books := next(filter(None, (list(pipeline.term_gradebooks(course, term, warn)) for term in terms)), None)):
         raise UserError(f"No sheet of the term “{terms[0]}” has been graded yet. Run `grade batch` first.")
     check_ids(leave_out, books)
     rows, notes = term_table(course, books, leave_out, provisional)

@@ -15,7 +15,7 @@ from grader.sandbox.host.threads import ONE_THREAD
 
 _COMMANDS = [
     *(student.check, student.pack),
-    *(batch.batch, mark.mark, export.export, send.send),
+    *(batch.batch, mark.mark, export.export, send.send, batch.forget),
     *(author.verify, author.release, author.new),
     doctor.doctor,
 ]
@@ -32,8 +32,8 @@ class _Commands(click.Group):
             except OSError as error:
                 check_room(error)
                 raise
-        except UserError as refusal:
-            say(str(refusal), error=True)
+        except UserError as error:
+            say(str(error), error=True)
             sys.exit(2)
         except KeyboardInterrupt:
             sys.exit(128 + signal.SIGINT)

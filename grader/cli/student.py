@@ -61,12 +61,12 @@ def _check(file: Path | None, only: tuple[str, ...], quiet: bool) -> tuple["Hand
     # The server warms up while the rest is imported.
     with best_launcher() as launcher:
         from grader.handout.public_key import find_handout
-        from grader.handout.self_check import check_work, own_work, version_warnings
+        from grader.handout.self_check import check_work, find_student_work, version_warnings
         from grader.reports import terminal
 
         handout = find_handout(file.parent if file else Path.cwd(), Path.cwd())
         sheet = handout.key.sheet
-        work = own_work(handout, file)
+        work = find_student_work(handout, file)
         result = check_work(launcher, handout.key, work, only)
     if not quiet:
         lines = [terminal.Line(f"{sheet.title} ({', '.join(result.files)})", bold=True), terminal.Line()]
@@ -75,7 +75,7 @@ def _check(file: Path | None, only: tuple[str, ...], quiet: bool) -> tuple["Hand
             *terminal.first_failure(result),
             *terminal.summary(sheet, result, str(file or "")),
         ]
-        for line in lines + (terminal.verdicts(result) if only else whole):
+        for line in lines + (terminal.explanations(result) if only else whole):
             say(line.text, colour=line.colour, bold=line.bold)
     for warning in [*map(str, work.flags), *version_warnings(handout)]:
         say(warning, colour="yellow", error=True)

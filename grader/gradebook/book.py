@@ -52,11 +52,12 @@ class Gradebook:
     def copies(self) -> Copies:
         return self.store.copies(self.run.inbox)
 
-    @property
+    @cached_property
     def absent(self) -> list[str]:
         """The ids that have marks, but no longer a submission."""
         marked = {place.student for place in [*self.decisions.every(WrittenMark), *self.decisions.every(Override)]}
-        return sorted(marked - {id for id, one in self.submissions.items() if one.result.status != "no_submission"})
+        marked -= {id for id, submission in self.submissions.items() if submission.files}
+        return sorted(marked and marked - self.store.listed_elsewhere(self.run.inbox))
 
     @property
     def ownerless(self) -> list[Unassigned]:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import msgspec
+
 from grader.errors import UserError
 from grader.gradebook import backups
 
@@ -49,7 +51,7 @@ def transaction(folder: Path, writes: bool = False) -> Iterator[sqlite3.Connecti
             database.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
             yield database
             database.execute("COMMIT")
-    except (OSError, sqlite3.Error) as error:
+    except (OSError, sqlite3.Error, msgspec.DecodeError) as error:
         raise unusable(folder, error) from None
 
 

@@ -30,6 +30,10 @@ from grader.students.student import Student
 Changes = Mapping[Slot, Decision | None]
 
 _IN_SLOT = "term = ? AND sheet = ? AND kind = ? AND student = ? AND subject = ?"
+_OWNERS = (
+    "SELECT student, sheet, inbox FROM owners JOIN submissions s ON submission = s.id JOIN runs ON run = runs.id "
+    "WHERE term = ?"
+)
 _DECODER: msgspec.json.Decoder[Decision] = msgspec.json.Decoder(Decision)
 
 
@@ -111,14 +115,16 @@ class Store:
             ]
         return found[0], structs.replace(msgpack.decode(found[1], type=Run), submissions=submissions)
 
+    def listed_elsewhere(self, inbox: str) -> set[str]:
+        """The students of the sheet's other inboxes."""
+        return {
+            id for id, sheet, other in self._select(_OWNERS, (self.term,)) if sheet == self.sheet and other != inbox
+        }
+
     def known(self, replaced: Sequence[str] = ()) -> Known:
         """The term's students, for a run that replaces those of these inboxes."""
         with transaction(self.folder) as database:
-            owning = database.execute(
-                "SELECT student, sheet, inbox FROM owners JOIN submissions s ON submission = s.id "
-                "JOIN runs ON run = runs.id WHERE term = ?",
-                (self.term,),
-            )
+            owning = database.execute(_OWNERS, (self.term,))
             elsewhere = {id for id, sheet, inbox in owning if sheet != self.sheet or inbox not in replaced}
             query = "SELECT DISTINCT student, sheet FROM history WHERE term = ? AND kind != 'RosterFile'"
             decided = database.execute(query, (self.term,)).fetchall()
@@ -146,6 +152,13 @@ class Store:
                 database.executemany("INSERT INTO owners VALUES (?, ?, ?)", [(id, o.id, _pack(o)) for o in one.owners])
         if moved_from not in ("", run.inbox):
             shutil.rmtree(self.copies(moved_from).folder, ignore_errors=True)
+
+    def forget(self, inbox: str) -> None:
+        with transaction(self.folder, writes=True) as database:
+            database.execute(
+                "DELETE FROM runs WHERE term = ? AND sheet = ? AND inbox = ?", (self.term, self.sheet, inbox)
+            )
+        shutil.rmtree(self.copies(inbox).folder, ignore_errors=True)
 
     def copies(self, inbox: str) -> Copies:
         return Copies(self.folder / "files" / f"{self.sheet}-{digest(self.term, inbox)[:8]}")

@@ -10,7 +10,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from grader.autograde.result import ExerciseResult, Status, Verdict
+from grader.autograde.result import ExerciseResult, ExerciseStatus, Status
 from grader.decisions import Decisions, Dropped, ManualScore, Override, RubricChange, WrittenMark
 from grader.flags import Flag, Kind
 from grader.gradebook.review import exercise_digest, open_flags, submission_digest, written_digest
@@ -23,7 +23,7 @@ from grader.students.student import Student
 class ExerciseScore(Struct, frozen=True):
     """`adjustment` says why a TA changed the mark, and `changed` that the answer is no longer the one they saw."""
 
-    status: Verdict
+    status: ExerciseStatus
     score: float
     max_score: float
     message: str

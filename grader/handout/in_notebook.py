@@ -16,7 +16,7 @@ def check(*names: str) -> None:
         return
     from grader.handout.gather import gather
     from grader.handout.public_key import find_handout
-    from grader.handout.self_check import check_work, own_work
+    from grader.handout.self_check import check_work, find_student_work
     from grader.notebook.program import Cell, Program
     from grader.notebook.work import Work
     from grader.reports import terminal
@@ -32,11 +32,11 @@ def check(*names: str) -> None:
         else:
             file = Path(caller["__file__"]) if "__file__" in caller else None
             handout = find_handout(file.parent if file else Path.cwd(), Path.cwd())
-            work = own_work(handout, file)
+            work = find_student_work(handout, file)
         with best_launcher() as launcher:
             result = check_work(launcher, handout.key, work, [getattr(name, "__name__", name) for name in names])
         lines = terminal.progress(handout.key.sheet, result) if not names else []
-        lines += terminal.verdicts(result) if names else terminal.first_failure(result)
+        lines += terminal.explanations(result) if names else terminal.first_failure(result)
     except UserError as error:
         lines = [terminal.Line(str(error))]
     print("\n".join(line.text for line in lines))

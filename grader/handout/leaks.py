@@ -59,7 +59,7 @@ def _secret_texts(reference: Reference, secret_seed: str) -> Iterator[tuple[str,
                 yield paragraph, f"part of the model answer to `{name}`"
     for exercise in reference.sheet.exercises:
         solution = reference.solutions[exercise.name]
-        if exercise.is_answer:
+        if exercise.is_short_answer:
             yield f"{exercise.name} = {solution.function()!r}", f"the answer to `{exercise.name}`"
         for function in _implementations(solution):
             for code in _returned_code(function):

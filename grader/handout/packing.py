@@ -8,7 +8,7 @@ import msgspec
 from grader.autograde.result import Result
 from grader.files import write_whole
 from grader.handout.archive import zipped
-from grader.notebook.own_check import FORMAT, RECORD, SelfCheckRecord, versions
+from grader.notebook.self_check_record import FORMAT, RECORD, SelfCheckRecord, versions
 from grader.notebook.work import Work, is_document, signature
 from grader.sheet.outline import Sheet
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from grader.errors import UserError
-from grader.notebook.own_check import versions
+from grader.notebook.self_check_record import versions
 from grader.sheet.answer_key import AnswerKey, Check, KeyCase
 from grader.sheet.loading import import_folder, location
 from grader.sheet.outline import Sheet

@@ -20,6 +20,7 @@ from grader.sheet.reference import Reference
 from grader.values.compare import Tolerance, difference
 from grader.values.plain import plain
 
+_WHEEL = re.compile(rb"sheet_grader-\S+\.whl")
 _NUMBER = re.compile(rb"(-?\d+\.\d+(?:[eE][-+]?\d+)?)")
 
 
@@ -87,7 +88,8 @@ def _holds_answers(path: Path, sheet: Sheet) -> bool:
 def _agrees(name: str, old: bytes, new: bytes) -> bool:
     if name == KEY_FILE:
         return _keys_agree(decode(old), decode(new))
-    old, new = old.replace(b"\r\n", b"\n"), new.replace(b"\r\n", b"\n")
+    # A handout names the wheel that came with it, and is none the worse for a later version of the grader.
+    old, new = (_WHEEL.sub(b"", text.replace(b"\r\n", b"\n")) for text in (old, new))
     if old == new or not name.startswith("data/"):
         return old == new
     before, after = _NUMBER.split(old), _NUMBER.split(new)

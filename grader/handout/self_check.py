@@ -13,8 +13,8 @@ from grader.errors import UserError
 from grader.flags import Kind
 from grader.handout.gather import gather
 from grader.handout.public_key import CHECKS, KEY_FILE, Handout
-from grader.notebook.own_check import version_differences
 from grader.notebook.program import Program, Unreadable, read_program, stem
+from grader.notebook.self_check_record import version_differences
 from grader.notebook.work import Work, find_work
 from grader.notebook.written import find_written
 from grader.sandbox.host.launch import Launcher
@@ -26,7 +26,7 @@ from grader.sheet.outline import Sheet
 _NOT_THIS_WORK = ("pyvenv.cfg", "conda-meta", KEY_FILE)
 
 
-def own_work(handout: Handout, file: Path | None) -> Work:
+def find_student_work(handout: Handout, file: Path | None) -> Work:
     """The student's work on disk: the named file, or else the files that hold the answers, with all that they need."""
     folder, sheet = file.resolve().parent if file else handout.folder, handout.key.sheet
     try:

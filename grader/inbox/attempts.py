@@ -12,8 +12,8 @@ from grader.flags import Flag, Kind
 from grader.inbox.delivery import Delivery, program_in
 from grader.inbox.submission import Attempt, Submission
 from grader.inbox.tree import File, digests
-from grader.notebook.own_check import is_record
 from grader.notebook.project import attempted
+from grader.notebook.self_check_record import is_record
 from grader.notebook.work import is_document
 from grader.notebook.written import find_written
 from grader.sheet.deadline import Deadline

@@ -72,6 +72,14 @@ def read_inbox(inbox: Path, rules: Rules, scratch: Path) -> Intake:
     names, students, heirs = give_ids(bundles, rules.known, rules.decisions.students)
     decisions = rules.decisions.moved(heirs)
 
+    for bundle, student in names.items():
+        if bundle.row and bundle.row.id != student.id:
+            if any(row.id == student.id for row in roster.with_key(student.id)):
+                bundle.flags.append(Kind.has_anothers_id(bundle.row.id, student.id))
+            bundle.notes.append(
+                f"On the roster this is {bundle.row.id}. The earlier id is kept, since marks are filed under it."
+            )
+
     unassigned = []
     for doubt in doubts:
         if item := _unassigned(doubt, names, senders):

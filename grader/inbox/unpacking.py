@@ -67,8 +67,8 @@ def _open(path: Path, name: str, place: _Place) -> Node:
         if path.is_symlink() or not path.is_file():
             raise Refused("It is a link or a special file, and those are never opened.")
         return _open_file(path, name, place)
-    except Refused as refusal:
-        return Skipped(place.path, name, str(refusal))
+    except Refused as error:
+        return Skipped(place.path, name, str(error))
     except OSError as error:
         check_room(error)
         return Skipped(place.path, name, f"It cannot be opened: {error.strerror}.")
@@ -108,8 +108,8 @@ def _mailbox(path: Path, place: _Place) -> Iterator[Node]:
         try:
             _check_size(len(content))
             yield _mail(content, name, here)
-        except Refused as refusal:
-            yield Skipped(here.path, name, str(refusal))
+        except Refused as error:
+            yield Skipped(here.path, name, str(error))
 
 
 def _split_mailbox(path: Path) -> Iterator[bytes]:
@@ -145,8 +145,8 @@ def _mail(source: bytes | Path | EmailMessage, name: str, place: _Place) -> Node
         if len(files) > MAX_ATTACHMENTS:
             raise Refused(f"The mail has more than {MAX_ATTACHMENTS} attachments, which is the limit.")
         quoted = mail.quoted_envelope(message, envelope, text)
-    except Refused as refusal:
-        return Skipped(place.path, name, str(refusal))
+    except Refused as error:
+        return Skipped(place.path, name, str(error))
     except Exception:
         return Skipped(place.path, name, "The mail is damaged and cannot be read. Save it again.")
     children, seen = [], Counter[str]()

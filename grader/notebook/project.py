@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import PurePosixPath
 
+from grader.notebook.place import Place
 from grader.notebook.program import Program, stem
 from grader.notebook.statements import Statement
-from grader.sandbox.protocol.messages import Place
 from grader.sheet.outline import Sheet
 
 _MAX_DEFINITIONS, _MAX_DEFINITION_LENGTH = 500, 10_000
@@ -31,7 +31,7 @@ def defined(program: Program, sheet: Sheet) -> dict[str, str]:
 
     The code is empty where only running the program can tell, as with `loss = mine` or a `def` inside an `if`.
     """
-    answers = {exercise.name for exercise in sheet.exercises if exercise.is_answer}
+    answers = {exercise.name for exercise in sheet.exercises if exercise.is_short_answer}
     clear = {
         name: normal
         for name, code, normal in _bindings(program, sheet)

@@ -12,7 +12,7 @@ from itertools import pairwise
 from types import CodeType
 from typing import cast
 
-from grader.sandbox.protocol.messages import Place
+from grader.notebook.place import Place
 
 IPYTHON_SYNTAX = re.compile(r"^[ \t]*(?:[%!?]|>>> )|=[ \t]*[%!]|\?$|\A\n*[ \t]+\S", re.MULTILINE)
 
@@ -33,7 +33,7 @@ class Statement:
     # The name under which its code is compiled.
     filename: str = ""
     # It comes after a statement that always raises, so Jupyter never reaches it.
-    is_dead: bool = False
+    is_unreachable: bool = False
 
     @cached_property
     def compiled(self) -> CodeType:
@@ -52,7 +52,7 @@ class Statement:
         if isinstance(self.node, SyntaxError):
             found = filter(None, map(_STARTS_DEFINITION.match, self.code.split("\n")))
             return tuple(match[1] or match[2] for match in found)
-        return () if self.is_plain_call else tuple(_bound(self.node))
+        return () if self.is_literal_call else tuple(_bound(self.node))
 
     @property
     def is_stub(self) -> bool:
@@ -86,7 +86,7 @@ class Statement:
         return False
 
     @property
-    def is_plain_definition(self) -> bool:
+    def is_inert_definition(self) -> bool:
         """Whether it is a `def` without defaults or decorators, which runs no code and so cannot hang or crash."""
         match self.node:
             case ast.FunctionDef(args=ast.arguments(defaults=[], kw_defaults=[]), decorator_list=[]):
@@ -94,7 +94,7 @@ class Statement:
         return False
 
     @property
-    def is_plain_call(self) -> bool:
+    def is_literal_call(self) -> bool:
         """Whether it is a call with one literal, such as `check("name")`, which need not be searched for names."""
         match self.node:
             case ast.Expr(ast.Call(ast.Name(), [ast.Constant()], [])):
@@ -111,10 +111,10 @@ class Statement:
 
 def statements(source: str, filename: str, text: str) -> Iterator[Statement]:
     """The statements of a cell or a module. `source` is its name in messages, and `filename` in tracebacks."""
-    is_dead = False
+    is_unreachable = False
     for statement in _statements(source, filename, text, 0):
-        yield replace(statement, is_dead=True) if is_dead else statement
-        is_dead = is_dead or statement.always_raises
+        yield replace(statement, is_unreachable=True) if is_unreachable else statement
+        is_unreachable = is_unreachable or statement.always_raises
 
 
 def _statements(source: str, filename: str, text: str, offset: int) -> Iterator[Statement]:

@@ -55,7 +55,7 @@ def match_rows(table: Table, marks: Marks, lms: HandleKind) -> tuple[dict[int, t
         if len(found) != 1:
             lost.append(student.id)
         elif (other := matched.setdefault(numbers[found[0]], (student, totals))[0]) is not student:
-            raise table.refusal(
+            raise table.row_error(
                 numbers[found[0]],
                 f"both {other.id} and {student.id} fit it. Give the work to one student in `grade mark`, "
                 "or use --leave-out.",

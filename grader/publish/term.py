@@ -27,9 +27,10 @@ def term_table(
     counted = {id: theirs for id, theirs in _counted(books, gone).items() if id not in leave_out}
     in_use = [(book, [id for id, theirs in counted.items() if theirs.get(book.sheet.name) is book]) for book in books]
     for book, ids in in_use:
-        if ids and not allow_provisional:
+        if (ids or book not in gone) and not allow_provisional:
             book.require_final(ids)
     students = _joined(counted)
+    has_loose_work = any(item.files for book in books if book not in gone for item in book.run.unassigned)
     rows: list[list[object]] = [["id", "name", "email", *sheets, "score", "max_score", "provisional"]]
     for id in sorted(students, key=lambda id: (id.casefold(), id)):
         theirs = students[id]
@@ -37,7 +38,7 @@ def term_table(
             next(filter(None, (getattr(one, key) for one in theirs.values())), None) for key in ("name", "email")
         )
         scores = [theirs[sheet].score if sheet in theirs else None for sheet in sheets]
-        is_provisional = any(one.provisional for one in theirs.values())
+        is_provisional = has_loose_work or any(one.provisional for one in theirs.values())
         rows.append([id, name, email, *scores, _sum(scores), _sum([*sheets.values()]), is_provisional])
     missing = {sheet: [id for id, theirs in students.items() if sheet not in theirs] for sheet in sheets}
     notes = [
@@ -60,7 +61,7 @@ def _counted(books: Sequence[Gradebook], gone: Sequence[Gradebook]) -> dict[str,
             elif submission.files and other.totals[id].score != book.totals[id].score:
                 raise UserError(
                     f"{id} has work on {book.sheet.name} in both {other.run.inbox} and {book.run.inbox}, with "
-                    "different totals. Move it into one inbox and grade both again, or move one of the inboxes away."
+                    "different totals. Move it into one inbox and grade both again, or `grade forget` one of them."
                 )
     return found
 

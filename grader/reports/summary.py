@@ -2,7 +2,7 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from grader.decisions import Mailed
@@ -20,6 +20,8 @@ class Summary:
 
     before: Gradebook | None
     book: Gradebook
+    # Today's id for each former one.
+    heirs: Mapping[str, str]
     problems: list[str]
     seconds: float
 
@@ -31,7 +33,7 @@ class Summary:
             f"{book.sheet.name}: {count(len(book.totals), 'student')} in {self.seconds:.1f} s ({tally})", bold=True
         )
         yield from (Line(f"  {text}") for text in [*_figures(book), *_groups(book)])
-        yield from (Line(f"  {text}", colour="cyan") for text in _changes(self.before, book))
+        yield from (Line(f"  {text}", colour="cyan") for text in _changes(self.before, book, self.heirs))
         yield from (Line(f"  ! {text}", colour="yellow") for text in _concerns(book, self.problems))
 
 
@@ -54,15 +56,21 @@ def _groups(book: Gradebook) -> list[str]:
     return [f"{label} ({len(ids)}): {clip(', '.join(ids), 200)}" for label, ids in groups.items() if ids]
 
 
-def _changes(before: Gradebook | None, book: Gradebook) -> Iterator[str]:
+def _changes(before: Gradebook | None, book: Gradebook, heirs: Mapping[str, str]) -> Iterator[str]:
     """Against the last run or, without one, against what was mailed."""
 
     def points(totals: Totals | None) -> object:
-        return totals and (totals.score, {name: part.score for name, part in totals.exercises.items()})
+        if totals is None or totals.score is None:
+            return None
+        return totals.score, {name: part.score for name, part in totals.exercises.items()}
 
     mailed, now = {place.student: mail.score for place, mail in book.decisions.every(Mailed).items()}, book.totals
     if before:
-        old = {id: totals.score for id, totals in before.totals.items() if points(totals) != points(now.get(id))}
+        yield from (f"{id} is now {heir}" for id, heir in heirs.items() if id in before.totals)
+        earlier = {heirs[id]: totals for id, totals in before.totals.items() if id in heirs} | {
+            id: totals for id, totals in before.totals.items() if id not in heirs
+        }
+        old = {id: totals.score for id, totals in earlier.items() if points(totals) != points(now.get(id))}
     else:
         old = {id: score for id, score in mailed.items() if id in now and now[id].score != score}
     for id, score in old.items():

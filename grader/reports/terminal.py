@@ -40,7 +40,7 @@ def progress(sheet: Sheet, result: Result) -> list[Line]:
     return lines
 
 
-def verdicts(result: Result) -> list[Line]:
+def explanations(result: Result) -> list[Line]:
     """The full explanation of every exercise in the result."""
     lines = [line for name, each in result.marks.items() for line in _explain(name, each)]
     return lines or [Line(result.cause, "red")]

@@ -1,6 +1,7 @@
 """Writes a gradebook into a folder of reports. Reports are only output: nothing that fails here changes a mark."""
 
 import hashlib
+import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
@@ -12,7 +13,6 @@ from grader.autograde.result import DIED
 from grader.errors import UserError
 from grader.gradebook.book import Gradebook
 from grader.gradebook.totals import report_path
-from grader.interrupts import is_safe_to_fork
 from grader.machine import check_room
 from grader.parallel import spread
 from grader.reports.folder import ReportFolder
@@ -79,8 +79,9 @@ def _write_each(book: Gradebook, ids: list[str], staged: Path, jobs: int, progre
     failures: dict[str, str] = {}
     if ids:
         prepare_reports(book.sheet)
-    forks = is_safe_to_fork()
-    with closing(spread(write, ids, jobs if forks else 1, fall_back, not forks)) as written:
+    # The marking page and a cluster's client have threads, beside which a fork is not safe.
+    has_threads = threading.active_count() > 1
+    with closing(spread(write, ids, 1 if has_threads else jobs, fall_back, has_threads)) as written:
         for done, failure in enumerate(written, 1):
             failures.update([failure] if failure else [])
             progress("reports", done, len(ids))

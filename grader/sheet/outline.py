@@ -38,7 +38,7 @@ class Exercise(Struct, frozen=True, tag=True):
     memory_mb: float | None = None
 
     @property
-    def is_answer(self) -> bool:
+    def is_short_answer(self) -> bool:
         """Whether it is a short answer."""
         return self.parameters is None
 

@@ -49,10 +49,10 @@ def read_roster(path: Path) -> Roster:
     table = read_class_table(path)
     for number, row in class_rows(table).items():
         if rows.setdefault(row.id.casefold(), row) != row:
-            raise table.refusal(number, f"another row is also {row.id}. Give each student an id of their own.")
+            raise table.row_error(number, f"another row is also {row.id}. Give each student an id of their own.")
         for address in row.emails:
             if (other := addresses.setdefault(address, row)) != row:
-                raise table.refusal(number, f"{address} is also {other.id}'s address. Correct one of them.")
+                raise table.row_error(number, f"{address} is also {other.id}'s address. Correct one of them.")
     if not rows:
         raise UserError(f"{path} lists no students. Check that it is the roster.")
     return Roster(tuple(rows.values()))
@@ -71,10 +71,10 @@ def class_rows(table: Table) -> dict[int, RosterRow]:
             if row := _row([printable(" ".join(cell_text(cell).split())) for cell in cells], columns):
                 rows[number] = row
         except ValueError as error:
-            raise table.refusal(number, str(error)) from None
+            raise table.row_error(number, str(error)) from None
     if remarks := _remarks(rows):
         text = clip(" ".join(filter(None, lines[remarks[0]])), 60)
-        raise table.refusal(remarks[0], f"“{text}” does not look like a student. Remove the row, or add an address.")
+        raise table.row_error(remarks[0], f"“{text}” does not look like a student. Remove the row, or add an address.")
     return _with_short_ids(rows)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from grader.values.plain import Array, Unordered, Value, as_array, describe, in_order
-from grader.values.tables import Table, line_up
+from grader.values.tables import PandasColumns, line_up
 
 # Rounding errors scale with an array's largest entry, so no entry counts as smaller than this share of it.
 _FLOOR = 1e-3
@@ -81,7 +81,7 @@ def differing(actual: Array, expected: Array, tolerance: Tolerance) -> Array:
 
 def by_members(actual: Value, expected: Value) -> bool:
     """Whether the two are compared member by member, as tuples and dicts are, even if they could be arrays."""
-    return isinstance(actual, dict) if isinstance(expected, Table) else isinstance(expected, tuple | dict)
+    return isinstance(actual, dict) if isinstance(expected, PandasColumns) else isinstance(expected, tuple | dict)
 
 
 def paired(actual: Value, expected: Value) -> list[tuple[str, Value, Value]] | None:
@@ -89,15 +89,15 @@ def paired(actual: Value, expected: Value) -> list[tuple[str, Value, Value]] | N
 
     The index is written as in code: `[0]` or `['price']`.
     """
-    if isinstance(actual, Table):
-        if isinstance(expected, Table):
+    if isinstance(actual, PandasColumns):
+        if isinstance(expected, PandasColumns):
             return line_up(actual, expected)
         if isinstance(expected, dict):
             actual = actual.as_dict()
         elif actual.is_series:
             [actual] = actual.data.values()
     if isinstance(expected, dict):
-        expected = expected.as_dict() if isinstance(expected, Table) else expected
+        expected = expected.as_dict() if isinstance(expected, PandasColumns) else expected
         if not isinstance(actual, dict) or actual.keys() != expected.keys():
             return None
         return [(f"[{key!r}]", actual[key], member) for key, member in expected.items()]
@@ -132,13 +132,15 @@ def _ordered_like(actual: Value, expected: Value) -> Value:
 
 
 def _member_difference(actual: Value, expected: Value, tolerance: Tolerance, is_data: bool) -> str | None:
-    if isinstance(expected, Table) and expected.is_series and not isinstance(actual, dict):
+    if isinstance(expected, PandasColumns) and expected.is_series and not isinstance(actual, dict):
         [expected] = expected.data.values()
     if (pairs := paired(actual, expected)) is None:
         return _wrong_form(actual, expected)
     for index, got, wanted in pairs:
-        if found := difference(got, wanted, tolerance, is_data or isinstance(expected, list | Table)):
-            order = " (the order of the rows counts)" * (isinstance(actual, Table) and isinstance(expected, Table))
+        if found := difference(got, wanted, tolerance, is_data or isinstance(expected, list | PandasColumns)):
+            order = " (the order of the rows counts)" * (
+                isinstance(actual, PandasColumns) and isinstance(expected, PandasColumns)
+            )
             return f"a wrong {member_name(index, expected)}: {found}{order}"
     return None
 

@@ -1,7 +1,7 @@
 """Converts results to plain values, so that the type of container does not matter when they are compared.
 
 A plain value is None, a bool, number or string, a numeric array, a function, an `Opaque`, or a list,
-tuple, dict, `Unordered` or `Table` of plain values.
+tuple, dict, `Unordered` or `PandasColumns` of plain values.
 """
 
 import math
@@ -16,7 +16,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.values.tables import Table, columns_of
+from grader.values.tables import PandasColumns, columns_of
 
 Value: TypeAlias = Any
 Array: TypeAlias = NDArray[Any]
@@ -91,7 +91,7 @@ def plain(value: object, wrap: Callable[[Function], Function] = lambda function:
         if isinstance(value, date):
             return str(np.datetime64(value, "us"))
         if columns := columns_of(value):
-            value = Table(columns)
+            value = PandasColumns(columns)
         if hasattr(value, "toarray") and not callable(value):
             # A probe can still multiply by a sparse matrix that is too large to make dense.
             if math.prod(value.shape) * 8 > MAX_ARRAYS:
@@ -101,7 +101,7 @@ def plain(value: object, wrap: Callable[[Function], Function] = lambda function:
             array = np.asarray(np.where(value.mask, np.nan, value.data) if _is_masked(value) else value)
             return from_array(array, depth)
         if isinstance(value, Mapping):
-            return (Table if isinstance(value, Table) else dict)(
+            return (PandasColumns if isinstance(value, PandasColumns) else dict)(
                 zip(map(_key, members(value, depth)), members(value.values(), depth), strict=True)
             )
         if isinstance(value, tuple | list | range | Iterator | MappingView | Set):
@@ -135,7 +135,7 @@ def as_array(value: Value) -> Array | None:
     """The plain value as a rectangular array of numbers, if it is one."""
     if isinstance(value, (np.ndarray, int, float, complex)):
         return np.asarray(value)
-    if isinstance(value, Table):
+    if isinstance(value, PandasColumns):
         columns = as_array(list(value.data.values()))
         return None if columns is None else columns[0] if value.is_series else columns.T
     if not isinstance(value, list | tuple):
@@ -172,7 +172,7 @@ def describe(value: Value) -> str:
             return "text"
         case list():
             return f"a list of {len(value)}"
-        case Table():
+        case PandasColumns():
             return f"a table with the columns {', '.join(repr(key)[:30] for key in islice(value, 8))}"
         case dict():
             return f"a dict with the keys {', '.join(repr(key)[:30] for key in islice(value, 8))}"

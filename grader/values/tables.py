@@ -6,7 +6,7 @@ _INDEX = " (index)"
 _VALUES = "(values)"
 
 
-class Table(dict[str, Any]):
+class PandasColumns(dict[str, Any]):
     """A pandas frame or series as a dict of columns.
 
     The levels of an index with labels come first, under names such as "town (index)". A series has one other column,
@@ -32,7 +32,7 @@ class Table(dict[str, Any]):
 
 
 def columns_of(value: Any) -> dict[str, Any] | None:
-    """The columns for a `Table`, or None unless the value is a pandas object with labels other than 0, 1, 2, ..."""
+    """The columns of a pandas object whose labels are not just 0, 1, 2, ... For any other value, None."""
     if not type(value).__module__.startswith("pandas") or not hasattr(value, "index") or callable(value.index):
         return None
     index, is_series = value.index, value.ndim == 1
@@ -52,7 +52,7 @@ def entries(column: Any) -> Any:
     return column.to_numpy(dtype=object, na_value=float("nan")) if array.dtype == object else array
 
 
-def line_up(actual: Table, expected: Table) -> list[tuple[str, Any, Any]] | None:
+def line_up(actual: PandasColumns, expected: PandasColumns) -> list[tuple[str, Any, Any]] | None:
     """Pairs the columns of two tables as `compare.paired` does, or None if they do not pair.
 
     Columns pair by name, whether or not they are the index. A series or an unnamed index pairs by position.
@@ -63,7 +63,7 @@ def line_up(actual: Table, expected: Table) -> list[tuple[str, Any, Any]] | None
     if len(actual) != len(expected):
         has_no_labels = len(actual) == len(actual.data) or len(expected) == len(expected.data)
         pairs_without_index = len(actual.data) == len(expected.data) and has_no_labels
-        return line_up(Table(actual.data), Table(expected.data)) if pairs_without_index else None
+        return line_up(PandasColumns(actual.data), PandasColumns(expected.data)) if pairs_without_index else None
     if actual.data.keys() == expected.data.keys():
         order = [name for name in actual if name not in actual.data] + list(expected.data)
     elif actual.is_series or expected.is_series:

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from grader.values.plain import MAX_ARRAYS, MAX_DEPTH, MAX_ITEMS, Function, Opaque, Oversized, Unordered, Value
-from grader.values.tables import Table, entries
+from grader.values.tables import PandasColumns, entries
 
 # A byte of structure can become 50 bytes of Python objects, so it has a lower limit than the arrays' content.
 MAX_STRUCTURE = 2**20
@@ -101,7 +101,7 @@ def pack(value: Value, export: Callable[[Function], int], opens_objects: bool = 
             case tuple():
                 return _Tuple([node(item) for item in value])
             case dict():
-                return _Dict([(node(key), node(item)) for key, item in value.items()], isinstance(value, Table))
+                return _Dict([(node(key), node(item)) for key, item in value.items()], isinstance(value, PandasColumns))
             case complex():
                 return _Complex(value.real, value.imag)
             case Opaque():
@@ -152,7 +152,7 @@ def unpack(packed: Packed, adopt: Callable[[int], Function], is_trusted: bool = 
                 return tuple([value(item, depth + 1) for item in node.items])
             case _Dict():
                 pairs = [(value(key, depth + 1), value(item, depth + 1)) for key, item in node.items]
-                return Table({str(name): column for name, column in pairs}) if node.is_table else dict(pairs)
+                return PandasColumns({str(name): column for name, column in pairs}) if node.is_table else dict(pairs)
             case _Complex():
                 return complex(node.real, node.imag)
             case _Handle():

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from grader.autograde.trial import Outcome, Trial, extend, judge
+from grader.autograde.trial import CaseResult, Trial, extend, judge
 from grader.sheet.answer_key import Check, KeyCase, build_checks
 from grader.sheet.loading import blame_author, location
 from grader.sheet.outline import Exercise
@@ -75,7 +75,7 @@ class _AsStudentCode(Trusted):
             raise Wrong(f"it raises {type(error).__name__}: {error}") from None
 
 
-def _first_failure(exercise: Exercise, checks: tuple[Check, ...], function: Function) -> Outcome | None:
+def _first_failure(exercise: Exercise, checks: tuple[Check, ...], function: Function) -> CaseResult | None:
     outcomes = (judge(exercise, check, case, _AsStudentCode(function)) for check in checks for case in check.cases)
     return next((outcome for outcome in outcomes if not outcome.passed), None)
 
@@ -105,7 +105,7 @@ def _constant_faults(exercise: Exercise, checks: tuple[Check, ...]) -> Iterator[
     """Neither a constant nor memorised public outputs may earn points."""
     for check in checks:
         is_zero = exercise.tolerance.atol and all(_is_zero(case.expected, exercise.tolerance) for case in check.cases)
-        constants: list[Value] = [None, math.nan] + [0] * (not exercise.is_answer and not is_zero)
+        constants: list[Value] = [None, math.nan] + [0] * (not exercise.is_short_answer and not is_zero)
         varies = exercise.parameters and not check.probe and not is_zero
         for constant in constants + [check.cases[0].expected] * bool(varies):
             if _share(exercise, check, lambda *inputs, constant=constant: constant):

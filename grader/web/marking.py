@@ -8,10 +8,15 @@ from grader.batch.jobs import Job
 from grader.errors import UserError
 from grader.gradebook.backups import back_up
 from grader.gradebook.book import Gradebook
+from grader.parallel import in_fresh_worker
 from grader.web.state import State
 
 _PAUSE_SECONDS = 3
 _BACKUP_SECONDS = 60
+
+
+def _regrade(job: Job) -> str:
+    return "\n".join(line.text for line in pipeline.regrade(job).lines())
 
 
 class Marking:
@@ -41,7 +46,7 @@ class Marking:
 
     def regrade(self) -> None:
         with self._writing:
-            self.news = "\n".join(line.text for line in pipeline.regrade(self._state.job).lines())
+            self.news = in_fresh_worker(_regrade, self._state.job)
         self.changed()
 
     def finish(self) -> None:

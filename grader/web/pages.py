@@ -14,7 +14,7 @@ from grader.decisions import Slot
 from grader.errors import UserError
 from grader.gradebook import review
 from grader.gradebook.totals import written_score
-from grader.notebook.own_check import is_record
+from grader.notebook.self_check_record import is_record
 from grader.reports import writing
 from grader.reports.pages import templates
 from grader.web.actions import Action, perform

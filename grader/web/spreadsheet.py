@@ -83,8 +83,8 @@ def _listed_marks(state: State, path: Path) -> dict[Slot, tuple[int, WrittenMark
             place, mark = slot(WrittenMark, submission.student.id, part.name), _mark(row, state, submission, part)
             if (first := marks.setdefault(place, (number, mark)))[1] != mark:
                 raise UserError(f"row {first[0]} has another mark for the same answer. Keep one of them.")
-        except UserError as refusal:
-            raise table.refusal(number, f"{refusal} Nothing was imported.") from None
+        except UserError as error:
+            raise table.row_error(number, f"{error} Nothing was imported.") from None
     return marks
 
 

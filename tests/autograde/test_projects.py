@@ -12,10 +12,10 @@ from tests.support import FULL_MARKS, flags, lost, module, notebook, total
 SEEDS = range(int(os.environ.get("PROJECTS", 80)))
 
 
-def test_honest_changes_cost_nothing_and_seldom_need_a_ta(mark, either_path):
+def test_honest_changes_cost_nothing_and_seldom_need_a_ta(mark):
     flagged = []
     for project in map(Project, SEEDS):
-        result = mark(project.files, marker=either_path)
+        result = mark(project.files)
         assert lost(result) == {}, (project.seed, project.files)
         assert not flags(result) or project.has_other_answers, (project.seed, flags(result))
         flagged += [project.seed] * bool(flags(result))

@@ -109,7 +109,7 @@ class Term:
                 self.send(one.student.id, pick(WORK))
                 self.regrade()
             case "regrade":
-                self.page.regrade()
+                self.regrade()
             case "undo":
                 place = pick([*state.decisions.current] or [Slot("Dropped")])
                 state.book.decide({place: None})
@@ -118,7 +118,9 @@ class Term:
                 version = state.decisions.versions.get(Slot(kind, one.student.id if whose else "", subject), 0)
                 fields = {name: [str(value)] for name, value in fields.items()}
                 perform(state, Action(kind, [Target(whose, subject, version, answer)], fields))
-        self.page.finish()
+        assert pipeline.refresh(self.job) == []
+        if not self.page.state().is_current:
+            self.regrade()
 
     def shown(self):
         """Each place's total for each student, and each place's maximum."""

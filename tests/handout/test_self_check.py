@@ -12,7 +12,7 @@ import pytest
 from nbclient import NotebookClient
 
 from grader.handout.public_key import find_handout
-from grader.notebook.own_check import read_self_check
+from grader.notebook.self_check_record import read_self_check
 from grader.notebook.work import find_work
 from tests.support import ANSWERS, TOY_COURSE, cells, grade, module, notebook, students, write_files
 

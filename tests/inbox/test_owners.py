@@ -314,3 +314,9 @@ def test_a_choice_of_attempt_follows_a_student_to_a_new_id(take):
         slot(Owner, subject=f"mail:{PRIVATE}"): Owner(before["ada"].student.handles),
     }
     assert take(files, decided=decided, known=before.identities).text("ada") == work("first")
+
+
+def test_ids_that_the_roster_has_swapped_since_marking_are_flagged(take):
+    files, roster = {"1.eml": sent(ADA, "a")}, "id,name,email\n{},Ada,ada@example.edu\n{},Ben,ben@example.edu"
+    after = take(files, roster.format(2, 1), **marked(take(files, roster.format(1, 2))))
+    assert (list(after.files), "now calls this student 2" in after.flags("1")) == (["1"], True)

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -81,7 +82,9 @@ def test_a_class_gets_its_results_table_and_reports(course, inbox):
 
 
 def test_the_example_inbox_is_graded_sheet_by_sheet(tmp_path):
-    run = grade("batch", ROOT / "submissions" / "example", "--out", tmp_path)
+    for folder in ("reference", "submissions/example"):
+        shutil.copytree(ROOT / folder, tmp_path / "course" / folder)
+    run = grade("batch", tmp_path / "course/submissions/example", "--out", tmp_path)
     assert run.returncode == 0, run.stderr
     for sheet in ("sheet2", "sheet4"):
         entries = students(tmp_path / sheet)

@@ -44,9 +44,11 @@ def test_namesakes_stay_apart_and_a_changed_id_is_followed(course):
     }
     assert "Not listed on more, so left empty: kim\n" in said
 
-    write_files(course / "submissions/more", {"roster.csv": ROSTER})
+    write_files(course / "submissions", {"roster.csv": ROSTER})
     assert "Run `grade batch` again" in refused("export", "term", cwd=course)
-    run("batch", course / "submissions/more")
+    (course / "submissions/roster.csv").rename(course / "submissions/more/roster.csv")
+    said = run("batch", course / "submissions/more")
+    assert ("b.mueller is now ben" in said, "Changed: b" in said) == (True, False)
     assert not (course / "reports/term/term.csv").exists()
     assert "still provisional" in refused("export", "term", cwd=course)
     assert (list(students(course / "reports/toy")), table(course, "--provisional")[0]["ben"]) == (
@@ -64,6 +66,8 @@ def test_a_sheet_may_have_several_inboxes_or_none_left(course):
     assert table(course)[0] == {"ada": ("7", "7", "14", "14"), "ada@other.example.edu": ("5", "", "5", "14")}
     batch(course, "late", {"ada@example.edu": work(fit=WRONG_FIT)}, "--sheet", "toy")
     assert "in both submissions/monday and submissions/late" in refused("export", "term", cwd=course)
+    run("forget", course / "submissions/late", "--sheet", "toy")
+    assert (table(course)[0]["ada"], (course / "reports/late/grades.csv").exists()) == (("7", "7", "14", "14"), False)
 
 
 def test_work_sent_for_a_classmate_does_not_make_the_sender_that_classmate(course):

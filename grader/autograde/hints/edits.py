@@ -8,7 +8,7 @@ from functools import cache
 from itertools import accumulate
 
 from grader.autograde.hints.mutations import RULES
-from grader.sandbox.protocol.messages import Place
+from grader.notebook.place import Place
 
 _CONTEXT = 16
 

@@ -11,7 +11,8 @@ from subprocess import CalledProcessError
 from types import ModuleType
 
 from grader.files import PACKAGE
-from grader.sandbox.protocol.messages import MAX_FRAMES, MAX_LINE, Error, Frame, Place
+from grader.notebook.place import MAX_LINE, Place
+from grader.sandbox.protocol.messages import MAX_FRAMES, Error, Frame
 from grader.text import clip, printable
 
 # What messages call each piece of the submission's code, by the name under which it was compiled.

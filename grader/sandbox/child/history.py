@@ -13,7 +13,15 @@ from typing import Any
 from grader.notebook.statements import Statement
 from grader.sandbox.child.errors import tidy
 from grader.sandbox.child.slicing import changed_names, code_objects, global_names, mentioned_names
-from grader.sandbox.protocol.messages import MAX_CAUGHT, MAX_NAMES, MAX_PROBLEMS, MAX_VARIANTS, Context, Error, Variant
+from grader.sandbox.protocol.messages import (
+    MAX_CAUGHT,
+    MAX_NAMES,
+    MAX_PROBLEMS,
+    MAX_VARIANTS,
+    Dependencies,
+    Error,
+    Variant,
+)
 
 _MOST_DEFINITIONS = 3
 _MOST_EXPERIMENTS = MAX_VARIANTS - _MOST_DEFINITIONS - 2
@@ -75,12 +83,12 @@ class History:
                 self._touching[name].append(step)
                 self._homes[name].add(step.module)
 
-    def context(self, name: str, forbid: Collection[str]) -> Context:
+    def context(self, name: str, forbid: Collection[str]) -> Dependencies:
         uses, steps = self._reach(name)
         words = {word for step in steps for word in _words(step.statement)} if forbid else set()
         variants = [*self._experiments(name, uses, steps), *self._other_definitions(name)]
         first = {variant.omitted: variant for variant in variants[::-1]}
-        return Context(
+        return Dependencies(
             tuple(step.statement.place for step in self._failures(uses, steps))[:MAX_PROBLEMS],
             tuple(error for step in steps for error in step.caught if not error.missing_module)[:MAX_CAUGHT],
             tidy(next((found[0] for step in steps if (found := _OUTSIDE.search(step.statement.code))), "")),

@@ -29,7 +29,7 @@ from grader.sandbox.child.tracing import recording_caught
 from grader.sandbox.protocol.messages import (
     MAX_NAMES,
     MAX_PROBLEMS,
-    Context,
+    Dependencies,
     Error,
     Exiting,
     Load,
@@ -91,7 +91,7 @@ class Loader:
             if alias in answers:
                 answers[name] = answers.pop(alias)
                 vars(self.module)[name] = answers[name].value
-                contexts[name] = contexts.get(alias, Context())
+                contexts[name] = contexts.get(alias, Dependencies())
         return Loaded(
             {name: answer.definition() for name, answer in answers.items()},
             # Syntax errors come first, so that a long run of failing experiments cannot crowd them out.
@@ -114,7 +114,7 @@ class Loader:
         chosen = found.needed | {statement for statement in everything if isinstance(statement.node, SyntaxError)}
         return chosen, {name for name in graded if found.stateful & {name, aliases.get(name)}}
 
-    def _contexts(self) -> dict[str, Context]:
+    def _contexts(self) -> dict[str, Dependencies]:
         forbid, offers = self._request.forbid, self._answers.offers
         has_rivals = any(len(found) > 1 for found in offers.values())
         if not (self._problems or has_rivals or needs_history(self._steps, forbid)):
@@ -157,7 +157,7 @@ class Loader:
         is_in_broken_cell = statement.filename in self._broken_cells and statement.filename.startswith("<")
         if statement.place in self._omitted or (self._request.as_jupyter and is_in_broken_cell):
             return False
-        if not statement.is_dead or self._fills_gap(statement.binds, module):
+        if not statement.is_unreachable or self._fills_gap(statement.binds, module):
             return True
         for name in set(statement.binds).intersection(self._graded) if not statement.is_stub else ():
             self._answers.offers[module, name].append(statement)
@@ -203,7 +203,7 @@ class Loader:
         if reason := self._stopped.get(statement.place):
             return "stopped", Error("", reason)
         self._files.link_paths(statement.code)
-        if not statement.is_plain_definition:
+        if not statement.is_inert_definition:
             self._announce(statement)
         self._running.append(statement)
         with Capture() as run:

@@ -138,7 +138,7 @@ def global_names(statement: Statement) -> frozenset[str]:
 
 def changed_names(statement: Statement, modules: Collection[str]) -> Iterator[str]:
     """Names whose objects it visibly changes, as `TABLE[0] = 1`, `TABLE.append(1)` and `np.int = int` do."""
-    if statement.is_definition or isinstance(statement.node, SyntaxError) or statement.is_plain_call:
+    if statement.is_definition or isinstance(statement.node, SyntaxError) or statement.is_literal_call:
         return
     for node in ast.walk(statement.node):
         match node:

@@ -11,9 +11,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from msgspec import structs
 
+from grader.notebook.place import MAX_LINE
 from grader.sandbox.child.limits import address_space
 from grader.sandbox.host.connection import Connection, Stopped
-from grader.sandbox.protocol.messages import MAX_LINE, MAX_TEXT, Begin, Call, Error, Reply
+from grader.sandbox.protocol.messages import MAX_TEXT, Begin, Call, Error, Reply
 from grader.sheet.probing import Implementation, Wrong, curves
 from grader.text import clip
 from grader.values.plain import Array, Function, Value, weight

@@ -5,13 +5,14 @@ from typing import Self
 
 from msgspec.structs import replace
 
+from grader.notebook.place import Place
 from grader.notebook.program import Unreadable
 from grader.notebook.statements import IPYTHON_SYNTAX
 from grader.sandbox.child.libraries import LIBRARIES, MAGICS
 from grader.sandbox.child.plan import Plan
 from grader.sandbox.host.connection import Connection, Stopped
 from grader.sandbox.host.launch import Launcher
-from grader.sandbox.protocol.messages import FileChunk, Load, Loaded, NeedsLibraries, Place, Ready, Renew, Running
+from grader.sandbox.protocol.messages import FileChunk, Load, Loaded, NeedsLibraries, Ready, Renew, Running
 
 MAX_STOPPED_STATEMENTS = 20
 # Once the top level has used this many time limits in all, each further statement gets a second at most.

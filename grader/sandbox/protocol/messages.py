@@ -7,9 +7,9 @@ from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 
+from grader.notebook.place import Line, Place
 from grader.values.wire import Packed
 
-MAX_LINE = 500
 MAX_TEXT = 4000
 MAX_PROBLEMS = 100
 MAX_NAMES = 300
@@ -17,20 +17,8 @@ MAX_FRAMES = 8
 MAX_VARIANTS = 10
 MAX_CAUGHT = 10
 
-Line = Annotated[str, Meta(max_length=MAX_LINE)]
 Text = Annotated[str, Meta(max_length=MAX_TEXT)]
 Names = Annotated[tuple[Line, ...], Meta(max_length=MAX_NAMES)]
-
-
-class Place(Struct, frozen=True):
-    """A position in a submission. The source is "cell 7" or a file's name."""
-
-    source: Line
-    line: int
-    column: int = 0
-
-    def __str__(self) -> str:
-        return f"{self.source}, line {self.line}"
 
 
 class Frame(Struct, frozen=True):
@@ -86,7 +74,7 @@ class Variant(Struct, frozen=True):
     names: Names
 
 
-class Context(Struct, frozen=True):
+class Dependencies(Struct, frozen=True):
     """Facts about the top-level statements that an answer depends on."""
 
     # The statements that failed, and the errors that the statements caught.
@@ -157,7 +145,7 @@ class Loaded(Message, frozen=True):
     # The answers that could depend on other code that ran, or was skipped.
     stateful: Names
     # Empty if all that ran were definitions that replace nothing.
-    contexts: Annotated[dict[Line, Context], Meta(max_length=MAX_NAMES)] = {}
+    contexts: Annotated[dict[Line, Dependencies], Meta(max_length=MAX_NAMES)] = {}
 
 
 class Ready(Message, frozen=True):
