@@ -46,7 +46,8 @@ class Bench:
 
     def batch(self, *options: str, cold: bool = True, watch: bool = False, **environment: str) -> float:
         if cold:
-            shutil.rmtree(self.out, ignore_errors=True)
+            for folder in (self.out, self.folder / "marks"):
+                shutil.rmtree(folder, ignore_errors=True)
         start = time.perf_counter()
         command = [GRADE, "batch", self.inbox, "--out", self.out, *options]
         with psutil.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | environment) as batch:
@@ -140,7 +141,10 @@ def realistic(folder: Path, seed: int) -> None:
 
 
 def sheet2(folder: Path, seed: int) -> None:
-    print(f"100 sheet2 notebooks: {Bench(folder, 'sheet2', 100, seed).best() / 10:.1f} s")
+    bench = Bench(folder, "sheet2", 100, seed)
+    print(f"100 sheet2 notebooks: {(ours := bench.best()):.0f} ms; floor {bench.floor(100):.0f} ms")
+    for name, theirs in bench.against_peers(12)[0].items():
+        print(f"  {name}: {theirs:.0f} ms, which is {theirs / ours:.1f} times as long")
 
 
 def confinement(folder: Path, seed: int) -> None:
@@ -173,7 +177,8 @@ def commands(folder: Path, seed: int) -> None:
         rows = [f"{id},{part},1" for id in ids for part in parts]
         (bench.folder / "marks.csv").write_text("\n".join(["student,part,score", *rows]))
         show(bench, "batch sheet2", "mark sheet2 --to-csv blank.csv", "mark sheet2 --from-csv marks.csv")
-        show(bench, "export xlsx sheet2 --provisional", "send sheet2", "send sheet2 --drafts")
+        show(bench, "export xlsx sheet2 --provisional", "send sheet2", "send sheet2 --drafts --provisional")
+        show(bench, "export term --provisional")
     print("The author's commands")
     show(bench, "doctor", "new course", "release sheet2", "release sheet4", "verify sheet2", "verify sheet4")
 
@@ -201,5 +206,6 @@ if __name__ == "__main__":
     compileall.compile_dir(ROOT / "grader", quiet=1)
     warnings.simplefilter("ignore", SyntaxWarning)
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ["XDG_DATA_HOME"] = scratch  # For the backups.
         for name in options.parts or parts:
             parts[name](Path(scratch), options.seed)

@@ -1,6 +1,7 @@
-"""`python -m benchmarks.desk` prints how long the marking page takes over a key, with 300 students."""
+"""`python -m benchmarks.marking_page` prints how long the marking page takes over a key, with 300 students."""
 
 import json
+import os
 import re
 import shutil
 import statistics
@@ -23,6 +24,7 @@ TIME_KEY = """key => new Promise(done => {
 })"""
 
 with tempfile.TemporaryDirectory() as folder:
+    os.environ["XDG_DATA_HOME"] = folder  # For the backups.
     shutil.copytree(ROOT / "reference", Path(folder, "reference"))
     (inbox := Path(folder, "sheet2")).mkdir()
     original = (ROOT / "submissions/example/sheet2/ada.ipynb").read_text(encoding="utf-8")
