@@ -201,7 +201,9 @@ def _store(job: Job, run: Run, intake: Intake, before: Gradebook | None) -> Grad
     copies.keep_only(run)
     if run.options.roster and intake.decisions.get(RosterFile) != RosterFile(run.options.roster):
         store.write({slot(RosterFile): RosterFile(run.options.roster)})
-    return Gradebook(store, store.inboxes()[run.inbox], run, store.read())
+    book = open_gradebook(store, run.inbox)
+    assert book, "it was just saved, and the sheet is locked"
+    return book
 
 
 def _folders_in_use(job: Job, last_out: str) -> list[ReportFolder]:

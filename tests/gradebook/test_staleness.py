@@ -92,6 +92,14 @@ def test_closing_the_terminal_just_after_a_mark_leaves_current_reports(course):
     assert (page.returncode, students(course / "reports/toy")["ada"]["score"]) == (0, 9)
 
 
+def test_only_a_report_that_would_differ_is_written_again(course):
+    inbox, reports = graded_class(course), course / "reports/toy/students"
+    before = {path.name: path.stat().st_ino for path in reports.iterdir()}
+    run("batch", inbox)
+    decide(inbox, proof(inbox, "ada", 2))
+    assert [path.name for path in reports.iterdir() if path.stat().st_ino != before[path.name]] == ["ada.html"]
+
+
 def test_drafts_wait_for_final_totals(course):
     inbox = graded_class(course, {"ada.eml": MAILS["ada.eml"], "scan.pdf": "%PDF"})
     assert "still provisional" in refused("send", inbox, "--drafts")
