@@ -26,14 +26,14 @@ from grader.sheet.settings import CourseSettings
 
 _CONNECT_SECONDS = 10
 _QUIET_SECONDS = 3
-# A worker's marker for each batch, and None once that is over.
-_markers: dict[str, Autograder | None] = {}
+# A worker's autograder for each batch, and None once that is over.
+_autograders: dict[str, Autograder | None] = {}
 _setting_up = threading.Lock()
 
 
 @dataclass(frozen=True)
 class Order:
-    """All that a worker needs in order to build the same marker."""
+    """All that a worker needs in order to build the same autograder."""
 
     batch: str
     sheet: str
@@ -107,30 +107,30 @@ def _software() -> tuple[str, ...]:
 
 
 def _tier(order: Order) -> str:
-    return _marker(order).plan.tier
+    return _autograder(order).plan.tier
 
 
 def _mark(order: Order, work: Work) -> Result:
-    marker = _marker(order)
-    with blame_author(marker.launcher.root, "on a worker"):
-        return marker.mark(work)
+    autograder = _autograder(order)
+    with blame_author(autograder.launcher.root, "on a worker"):
+        return autograder.mark(work)
 
 
-def _marker(order: Order) -> Autograder:
+def _autograder(order: Order) -> Autograder:
     with _setting_up:
-        if order.batch not in _markers:
-            _markers[order.batch] = _set_up(order)
-        if (marker := _markers[order.batch]) is None:
+        if order.batch not in _autograders:
+            _autograders[order.batch] = _set_up(order)
+        if (autograder := _autograders[order.batch]) is None:
             raise UserError("The batch is over.")
-        return marker
+        return autograder
 
 
 def _finish(batch: str) -> None:
     """Removes the solutions from this worker's disk. If the worker ends first, its warm server does that."""
     with _setting_up, ExitStack() as stack:
-        if marker := _markers.get(batch):
-            stack.push(marker.launcher)
-        _markers[batch] = None
+        if autograder := _autograders.get(batch):
+            stack.push(autograder.launcher)
+        _autograders[batch] = None
 
 
 def _set_up(order: Order) -> Autograder:
@@ -147,6 +147,6 @@ def _set_up(order: Order) -> Autograder:
             path.write_bytes(content)
         key = build_key(load_reference(course.sheet_folder(order.sheet)), order.secret_seed)
         key = replace(key, sheet=key.sheet.with_timeout(order.timeout)) if order.timeout else key
-        marker = confined_autograder(key, launcher, course, list(order.private), order.sandbox, order.run_all)
+        autograder = confined_autograder(key, launcher, course, list(order.private), order.sandbox, order.run_all)
         unless_ready.pop_all()
-    return marker
+    return autograder
