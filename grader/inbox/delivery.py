@@ -55,6 +55,8 @@ class Delivery:
     # A TA has given this one delivery to a student, which says nothing about its sender.
     is_given: bool = False
     link: str = ""
+    # The group that an LMS says has handed it in.
+    group: str = ""
     flags: tuple[Flag, ...] = ()
 
     @property

@@ -1,7 +1,7 @@
 """Reads an inbox: opens it, sorts it into deliveries, finds their owners, and accounts for every file."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec import structs
@@ -13,10 +13,10 @@ from grader.inbox.attempts import Conditions, combine
 from grader.inbox.delivery import Delivery
 from grader.inbox.forwarding import Senders, find_staff
 from grader.inbox.ids import Known, give_ids
+from grader.inbox.lms import with_worksheet
 from grader.inbox.owners import Bundle, Doubt, find_owners
 from grader.inbox.sorting import sort_inbox
 from grader.inbox.submission import FileOutcome, Submission, Unassigned
-from grader.inbox.times import possible_times
 from grader.inbox.tree import File, Skipped, digests, leaves
 from grader.inbox.unpacking import open_inbox
 from grader.sheet.deadline import Deadline
@@ -64,9 +64,7 @@ def read_inbox(inbox: Path, rules: Rules, scratch: Path) -> Intake:
     found = list(sort_inbox(tree, senders, rules.sheet.name, inbox.is_file()))
     deliveries = [item for item in found if isinstance(item, Delivery)]
     wanted, doubts, files = _screen(deliveries, rules)
-    bundles, unsure = find_owners(
-        [_with_moodle_time(delivery, roster) for delivery in wanted], senders, rules.decisions
-    )
+    bundles, unsure = find_owners([with_worksheet(delivery, roster) for delivery in wanted], senders, rules.decisions)
     doubts += [*unsure, *(doubt for bundle in bundles for doubt in _sort_out_empty(bundle))]
     bundles = [bundle for bundle in bundles if bundle.row or bundle.deliveries]
     names, students, heirs = give_ids(bundles, rules.known, rules.decisions.students)
@@ -85,11 +83,14 @@ def read_inbox(inbox: Path, rules: Rules, scratch: Path) -> Intake:
         if item := _unassigned(doubt, names, senders):
             unassigned.append(item)
             files += [FileOutcome(path, "unassigned", reason=item.reason) for path in _paths(doubt.delivery)]
+    mails = {left: sent.envelope for sent in deliveries for left in sent.skipped}
     sent_by = {left: one.id for bundle, one in names.items() for sent in bundle.deliveries for left in sent.skipped}
     for left, key in _skipped(found).items():
         files.append(outcome := _outcome(left, key, rules.decisions))
         if outcome.outcome == "unassigned":
-            unassigned.append(Unassigned(left.path, left.reason, key, student=sent_by.get(left, "")))
+            unassigned.append(
+                Unassigned(left.path, left.reason, key, student=sent_by.get(left, ""), thread=mails.get(left))
+            )
     submitted = [_submission(bundle, student, rules, decisions) for bundle, student in names.items()]
     return Intake(
         in_order(one for one, _ in submitted),
@@ -146,7 +147,9 @@ def _unassigned(doubt: Doubt, names: Mapping[Bundle, Student], senders: Senders)
     is_private = delivery.kind == "mail" and delivery.is_trusted and not senders.is_staff(delivery)
     address = delivery.sender if is_private and not senders.roster.with_address(delivery.sender) else ""
     ids = tuple(names[bundle].id for bundle in candidates)
-    return Unassigned(delivery.path, reason, delivery.key, address, ids, digests(delivery.files))
+    return Unassigned(
+        delivery.path, reason, delivery.key, address, ids, digests(delivery.files), thread=delivery.envelope
+    )
 
 
 def _submission(
@@ -210,13 +213,6 @@ def _other_sheet(delivery: Delivery, rules: Rules) -> str | None:
     if not delivery.files or mentions_sheet(text, rules.sheet.name):
         return None
     return next((name for name in rules.other_sheets() if mentions_sheet(text, name)), None)
-
-
-def _with_moodle_time(delivery: Delivery, roster: Roster) -> Delivery:
-    """Moodle's download has no times, but its worksheet has."""
-    rows = roster.with_participant(delivery.sender) if delivery.kind == "moodle" else []
-    times = possible_times(rows[0].submitted) if rows else set()
-    return replace(delivery, time=times.pop()) if len(times) == 1 else delivery
 
 
 def _paths(delivery: Delivery) -> list[str]:

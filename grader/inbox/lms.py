@@ -1,11 +1,14 @@
 """The names that Canvas, Moodle and Blackboard give to the files in a download."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
+from grader.inbox.delivery import Delivery
+from grader.inbox.times import possible_times
 from grader.students.names import is_common
+from grader.students.roster import Roster, RosterRow
 
 _CANVAS = re.compile(r"([^\W_A-Z\d][^\W_A-Z]*(?:-+[^\W_A-Z]+)*)(_LATE|_late)?_(\d+)_(\d{3,}|text|link)(?:_(.+)|\.html)")
 _CAMERA = re.compile(r"_20\d{6}_\d{6}_")
@@ -51,3 +54,19 @@ def _is_look_alike(canvas: re.Match[str]) -> bool:
 def receipt_name(receipt: str) -> str:
     """Blackboard's receipt begins `Name: Ada Example (ada)`."""
     return match[1] if (match := re.match(r"\w+: (.{1,100}) \(", receipt)) else ""
+
+
+def with_worksheet(delivery: Delivery, roster: Roster) -> Delivery:
+    """Moodle's download has no times, but its worksheet has."""
+    rows = roster.with_participant(delivery.sender) if delivery.kind == "moodle" else []
+    times = possible_times(rows[0].submitted) if rows else set()
+    return replace(delivery, time=times.pop()) if len(times) == 1 else delivery
+
+
+def listed_owners(delivery: Delivery, roster: Roster) -> list[RosterRow]:
+    """Whose the LMS surely says it is: one student's, or a group's members'. None if its ids do not settle that."""
+    user = delivery.sender
+    by_id = roster.with_participant(user) if delivery.kind == "moodle" else roster.with_key(user)
+    # A number alone could be another system's, so the name must not contradict it.
+    rows = roster.fitting(by_id, delivery.name) if user.isdigit() else by_id
+    return rows if len(rows) == 1 else []

@@ -7,6 +7,7 @@ from grader.decisions import Decisions, Owner
 from grader.flags import Flag, Kind
 from grader.inbox.delivery import Delivery
 from grader.inbox.forwarding import Senders
+from grader.inbox.lms import listed_owners
 from grader.students.names import original_name, words
 from grader.students.roster import Roster, RosterRow
 from grader.students.student import Handle
@@ -131,13 +132,8 @@ def _match(delivery: Delivery, senders: Senders) -> _Match:
 
 
 def _match_lms(delivery: Delivery, roster: Roster) -> _Match:
-    """A number alone could be another system's, so the name must not contradict it."""
-    user = delivery.sender
-    by_id = roster.with_participant(user) if delivery.kind == "moodle" else roster.with_key(user)
-    if user.isdigit():
-        by_id = roster.fitting(by_id, delivery.name)
-    if len(by_id) == 1:
-        return _Match(by_id)
+    if listed := listed_owners(delivery, roster):
+        return _Match(listed)
     by_name = roster.with_name(delivery.name)
     if len(by_name) == 1:
         return _Match(by_name, _BY_THE_LMS)

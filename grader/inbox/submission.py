@@ -82,6 +82,8 @@ class Unassigned(Struct, frozen=True):
     suggestions: tuple[str, ...] = ()
     files: dict[str, str] = {}
     student: str = ""
+    # The mail that it came with, if any.
+    thread: Envelope | None = None
 
 
 class FileOutcome(Struct, frozen=True):

@@ -58,6 +58,8 @@ class Envelope:
     message_id: str = ""
     references: str = ""
     recipients: tuple[str, ...] = ()
+    # The receiving server's sender check that it failed, such as "DMARC".
+    failed_check: str = ""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 import msgspec
 
@@ -20,6 +20,7 @@ class SheetSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     introduction: str = ""
     packages: tuple[str, ...] = ("numpy", "scipy", "matplotlib")
     limits: Limits = Limits()
+    max_group_size: Annotated[int, msgspec.Meta(ge=1, le=50)] = 1
     deadline: Deadline | None = None
     example_deadline: Deadline | None = None
 

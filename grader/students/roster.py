@@ -21,6 +21,7 @@ class RosterRow:
     keys: tuple[str, ...] = ()
     participant: str = ""
     submitted: str = ""
+    group: str = ""
 
     @property
     def handles(self) -> list[Handle]:
