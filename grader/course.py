@@ -46,9 +46,12 @@ class Course:
         """How a path is stored: within the course if it lies there, so that a copy of the course uses its own."""
         return str(path.relative_to(self.folder) if path.is_relative_to(self.folder) else path)
 
+    def sheet_settings(self, sheet: str) -> SheetSettings:
+        return read_settings(self.sheet_folder(sheet) / "sheet.toml", SheetSettings)
+
     def deadline(self, sheet: str, term: str) -> Deadline | None:
         """The example inbox has a deadline of its own, which no real class is ever held to."""
-        settings = read_settings(self.sheet_folder(sheet) / "sheet.toml", SheetSettings)
+        settings = self.sheet_settings(sheet)
         return settings.example_deadline if term == EXAMPLE_TERM else settings.deadline
 
     def secret_seed(self, sheet: str) -> str:

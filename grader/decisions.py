@@ -7,6 +7,7 @@ classes and their fields are stored, so a change to one needs a migration.
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple, TypeVar, cast
 
 from msgspec import Struct
@@ -94,6 +95,12 @@ class Owner(_Decision, frozen=True):
     description: str = ""
 
 
+class Partner(_Decision, frozen=True):
+    """The student whose id is the subject shares the work `of` this other one or, without one, of nobody."""
+
+    of: str = ""
+
+
 class FixedIds(_Decision, frozen=True):
     """The ids have left the grader, in a table to fill in. Like any other decision, it keeps them from changing."""
 
@@ -125,6 +132,7 @@ Decision = (
     | Extension
     | Choice
     | Owner
+    | Partner
     | FixedIds
     | RosterFile
     | Mailed
@@ -132,7 +140,7 @@ Decision = (
 D = TypeVar("D", bound=_Decision)
 
 # These change what is graded, where the others change only how it is added up.
-NEED_REGRADE = (Alias, ChosenReading, Extension, Choice, Owner)
+NEED_REGRADE = (Alias, ChosenReading, Extension, Choice, Owner, Partner)
 
 
 class Slot(NamedTuple):
@@ -173,6 +181,11 @@ class Decisions:
     def moved(self, heirs: Mapping[str, str]) -> "Decisions":
         changed = {**self.current, **self.moves(heirs)}
         return Decisions({place: decision for place, decision in changed.items() if decision is not None})
+
+    @cached_property
+    def marked_students(self) -> set[str]:
+        """The ids under which work has been marked or looked into."""
+        return {at.student for at, one in self.current.items() if not isinstance(one, Mailed | Extension | ManualScore)}
 
     @property
     def students(self) -> set[str]:

@@ -26,8 +26,24 @@ class Kind(Enum):
     has_anothers_id = "The roster now calls this student {0}. Their marks stay under {1}, which it gives to another."
     signed_by_another = "{0} is signed “{1}”, which may be another student."
     signed_by_several = "{0} holds work signed by {1}."
+    named_in_others_work = "{0} names this student, but is credited to its sender. Move it, or add them to its group."
+    same_as_classmates = "{0} may hold a classmate's work: {detail}."
+    perhaps_added = "{0} is forwarded, and not signed. {detail}"
+    forwarded_by_stranger = (
+        "Is {0} the work of {1}, whom it quotes, or of {2}, who sent it? It was credited to the first."
+    )
+    failed_sender_check = "{0} failed the mail server's {detail} check, so it may be forged. It replaces no other work."
+    holds_reference = "{0} came with the reference's own code, which was left out. Find out how the student got it."
     forwards_a_student = "{0} forwards a mail from {1}, and was credited to the one who sent it on."
     forwarded_without_address = "{0} is forwarded, but does not say from which address. Check its owner and its time."
+
+    # Groups.
+    partner_not_credited = "{0} also belongs to {1}, who is not credited with it. {detail}"
+    not_credited = "{0}, from {1}, also belongs to this student, who is not credited with it. {detail}"
+    unknown_partner = "{0} also names “{1}”, which fits no one student. Add the partner, if there is one."
+    unknown_members = "{0} is the work of the group “{1}”, whose other members are not known. Add them."
+    group_too_large = "{0} have worked together, but `max_group_size` is {detail}."
+    members_differ = "{0} are a group, but have sent different work. Check that the right attempt counts."
 
     # Which attempt counts, and when it came.
     added_to_earlier = "{0} brings only {1}. It was added to the earlier work."

@@ -22,6 +22,7 @@ from grader.gradebook.run import Options, Run
 from grader.gradebook.store import Store
 from grader.gradebook.totals import report_path
 from grader.inbox.intake import Intake, Rules, in_order, read_inbox
+from grader.inbox.solutions import solution_bodies
 from grader.inbox.submission import Submission
 from grader.parallel import cores
 from grader.publish.term import term_folder
@@ -154,6 +155,7 @@ def _read(job: Job, batch: Batch, reference: Reference, before: Gradebook | None
         decisions,
         job.store.known(replaced=[job.inbox_name, *gone]),
         functools.cache(lambda: dict(_other_sheets(job))),
+        solution_bodies(reference),
     )
     # Taken first, so that a mail that arrives meanwhile leaves the run out of date.
     found = files_digest(job, reference)
@@ -246,8 +248,11 @@ def _merged(run: Run, before: Gradebook, intake: Intake) -> Run:
     """Merges one regraded student into the previous run."""
     previous, regraded = before.run, {owner.id for one in run.submissions for owner in one.owners}
     points = [{part.name: part.points for part in sheet.exercises} for sheet in (run.sheet, previous.sheet)]
-    if points[0] != points[1] or not intake.heirs.keys().isdisjoint(before.students):
-        raise UserError("The sheet's points or some ids have changed, which concerns everyone. Leave out --student.")
+    shared = {owner.id for one in previous.submissions for owner in one.owners if regraded & {o.id for o in one.owners}}
+    if points[0] != points[1] or shared - regraded or not intake.heirs.keys().isdisjoint(before.students):
+        raise UserError(
+            "The sheet's points, a group or some ids have changed, which concerns everyone. Leave out --student."
+        )
     if not (kept := [one for one in previous.submissions if one.student.id not in regraded]):
         return run
     return structs.replace(

@@ -21,12 +21,13 @@ def has_same_settings(job: Job, book: Gradebook) -> bool:
 
 
 def settings_digest(job: Job, roster: str | None, decisions: Decisions) -> str:
-    """Hash of the deadline, the staff, the roster, and the decisions that change what is graded. It is quick."""
+    """Hash of the settings, the roster and the decisions that change what is graded. It is quick."""
     decided = sorted(
         msgspec.json.encode(item) for item in decisions.current.items() if isinstance(item[1], NEED_REGRADE)
     )
     listed = Path(roster).read_bytes() if roster and Path(roster).is_file() else None
-    return digest(job.deadline, job.course.settings.staff, listed, *decided)
+    group_size = job.course.sheet_settings(job.sheet).max_group_size
+    return digest(job.deadline, group_size, job.course.settings.staff, listed, *decided)
 
 
 def files_digest(job: Job, reference: Reference, with_private: bool = True) -> str:

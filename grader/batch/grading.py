@@ -23,6 +23,7 @@ from grader.gradebook.run import Options
 from grader.inbox.submission import Submission
 from grader.machine import check_room
 from grader.notebook.program import Unreadable
+from grader.notebook.project import attempted
 from grader.notebook.work import find_work
 from grader.parallel import spread
 from grader.sandbox.host.launch import Launcher
@@ -62,7 +63,7 @@ class Grading:
         """Each student's id and result, as they become known. Verdicts that rest on a clock are confirmed last."""
         waiting = {}
         for submission in submissions:
-            if result := self.cache.get(self.cache_name(submission)) if submission.files else Result("no_submission"):
+            if result := self.cache.get(self.cache_name(submission)) if submission.files else submission.result:
                 yield submission.student.id, result
             else:
                 waiting[submission.student.id] = submission
@@ -107,6 +108,14 @@ class Grading:
                     work = find_work(submission.read(self.contents), self.autograder.key.sheet)
                 except Unreadable as error:
                     return Result("unreadable", printable(str(error)))
+                # Another name counts only while the proper one is absent.
+                proper = {
+                    name
+                    for program in work.programs
+                    if aliases
+                    for name in attempted(program, self.autograder.key.sheet)
+                }
+                aliases = {name: alias for name, alias in aliases.items() if name not in proper}
                 result = self.autograder.mark(replace(work, aliases=aliases, choices=choices))
             return structs.replace(result, is_repeatable=False) if reads_other_files(self.sheet_folder) else result
         except UserError as fault:

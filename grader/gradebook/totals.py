@@ -62,6 +62,8 @@ class Totals(Struct, frozen=True):
     flags: tuple[str, ...]
     max_auto_score: float
     max_written_score: float
+    # The ids of all who share the work, if there are several.
+    group: tuple[str, ...]
     # The reason for points that a TA gave for the code by hand.
     settlement: str | None = None
     time: datetime | None = None
@@ -114,6 +116,7 @@ class Scheme:
             flags=tuple(map(str, flags)),
             max_auto_score=self.max_auto_score,
             max_written_score=self.max_written_score,
+            group=tuple(owner.id for owner in submission.owners if submission.owners[1:]),
             settlement=manual.reason if manual else None,
             time=submission.time,
             untimed=submission.is_untimed,

@@ -15,6 +15,7 @@ from grader.text import count
 
 _USUAL_IMPORTS = {"matplotlib": "import matplotlib.pyplot as plt", "numpy": "import numpy as np"}
 _WIDTH = 100
+_NEXT_PARAGRAPH, _NEXT_COMMENT = "\n\n", "\n# "
 
 _IN_A_NOTEBOOK = """Replace each `raise NotImplementedError` and each `None` with your answer, and keep the names. \
 Running a cell checks its answer on the public cases. Marking uses other cases of the same kinds. \
@@ -30,7 +31,7 @@ zip that you hand in."""
 
 def notebook(sheet: Sheet) -> str:
     cells = [
-        markdown(f"# {sheet.title}\n\nName: \n\nEmail: "),
+        markdown(f"# {sheet.title}\n\nName: \n\nEmail: {_partners(sheet, _NEXT_PARAGRAPH)}"),
         markdown(_introduction(sheet, _IN_A_NOTEBOOK)),
         code(f"{_imports(sheet)}\n\nfrom grader import check".strip()),
     ]
@@ -50,8 +51,17 @@ def notebook(sheet: Sheet) -> str:
     return f"{JSONWriter().writes(new_notebook(cells=cells, metadata={'kernelspec': kernel}))}\n"
 
 
+def _partners(sheet: Sheet, before: str) -> str:
+    """A line for each, on which the name and the address go."""
+    return "".join(f"{before}Partner (name and email, if any):" for _ in range(sheet.max_group_size - 1))
+
+
 def module(sheet: Sheet) -> str:
-    blocks = [f"# {sheet.title}\n#\n# Name:\n# Email:", _comment(_introduction(sheet, _IN_A_MODULE)), _imports(sheet)]
+    blocks = [
+        f"# {sheet.title}\n#\n# Name:\n# Email:{_partners(sheet, _NEXT_COMMENT)}",
+        _comment(_introduction(sheet, _IN_A_MODULE)),
+        _imports(sheet),
+    ]
     for text, part in _sections(sheet):
         match part:
             case Exercise():

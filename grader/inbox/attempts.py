@@ -2,20 +2,18 @@
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import PurePosixPath
 
 from msgspec import structs
 
 from grader.decisions import Choice
 from grader.flags import Flag, Kind
-from grader.inbox.delivery import Delivery, program_in
+from grader.inbox.delivery import Delivery, answers_in
 from grader.inbox.submission import Attempt, Submission
 from grader.inbox.tree import File, digests
-from grader.notebook.project import attempted
 from grader.notebook.self_check_record import is_record
 from grader.notebook.work import is_document
-from grader.notebook.written import find_written
 from grader.sheet.deadline import Deadline
 from grader.sheet.outline import Sheet
 from grader.text import clip
@@ -53,8 +51,11 @@ def combine(deliveries: list[Delivery], conditions: Conditions) -> tuple[Files, 
     )
     copies = _copies(ordered, conditions)
     distinct = [d for d in ordered if d.files and d.path not in copies]
+    choice = conditions.choice and conditions.choice.attempt
+    if any(d.programs and not d.is_doubted for d in distinct):
+        distinct = [d for d in distinct if not d.is_doubted or d.key == choice]
     code = [d for d in distinct if d.programs] or distinct
-    chosen = next((d for d in code if conditions.choice and d.key == conditions.choice.attempt), None)
+    chosen = next((d for d in code if d.key == choice), None)
     eligible = code[: code.index(chosen) + 1] if chosen else [d for d in code if not conditions.days_late(d)] or code
     files, main, flags = _code(eligible, chosen, conditions.sheet)
     extras = [d for d in distinct if d not in code]
@@ -73,9 +74,13 @@ def combine(deliveries: list[Delivery], conditions: Conditions) -> tuple[Files, 
         is_untimed=bool(conditions.deadline) and _is_untimed(main, conditions),
         days_late=days,
         penalty_share=conditions.deadline.penalty(days) if conditions.deadline else 0,
-        thread=main.envelope or next((d.envelope for d in reversed(distinct) if d.envelope), None),
+        thread=next((d.envelope for d in [main, *reversed(distinct)] if d.envelope and not _is_anothers_mail(d)), None),
         flags=(*flags, *(flag for delivery in ordered for flag in delivery.flags)),
     )
+
+
+def _is_anothers_mail(delivery: Delivery) -> bool:
+    return delivery.is_given or delivery.kind == "given"
 
 
 def _earlier_copies(ordered: list[Delivery], days_late: int, conditions: Conditions) -> list[Flag]:
@@ -126,6 +131,9 @@ def _code(attempts: list[Delivery], chosen: Delivery | None, sheet: Sheet) -> tu
         before, now = _answers(files, sheet), _answers(later.files, sheet)
         replaced, merged = _replaced(files, later, sheet), _merged(files, later)
         is_helper = not _has_notebook(later.files) and _answers(merged, sheet) >= before
+        # A chosen module that answers again what the files beside it do is another version, and no helper.
+        kept = {name: file for name, file in merged.items() if not later.has(file)}
+        is_helper &= not (later is chosen and now & _answers(kept, sheet))
         is_whole = (later is chosen and not is_helper) or now >= before
         # Sending the same files again, to ask whether they arrived, or to put a name right, makes them no later.
         if later is not chosen and later.content == main.content:
@@ -218,10 +226,4 @@ def _has_notebook(files: Files) -> bool:
 
 
 def _answers(files: Files, sheet: Sheet) -> set[str]:
-    return {answer for file in files.values() if file.is_program for answer in _answers_in(file, sheet)}
-
-
-@lru_cache(maxsize=256)
-def _answers_in(file: File, sheet: Sheet) -> frozenset[str]:
-    program = program_in(file)
-    return frozenset(attempted(program, sheet).union(find_written(program, sheet)) if program else ())
+    return {answer for file in files.values() if file.is_program for answer in answers_in(file, sheet)}

@@ -10,15 +10,22 @@ from pathlib import PurePosixPath
 
 from grader.digest import digest
 from grader.flags import Flag
+from grader.inbox.signatures import Signer, signers
 from grader.inbox.submission import MAX_MEGABYTES
 from grader.inbox.tree import Envelope, File, Folder, Mail, Node, Skipped, leaves
 from grader.notebook.program import Program, Unreadable, read_program
+from grader.notebook.project import attempted
 from grader.notebook.work import signature
+from grader.notebook.written import find_written
+from grader.sheet.outline import Sheet
 from grader.students.names import words
 from grader.students.student import Handle, HandleKind
 from grader.text import printable
 
 _MOST_PROGRAMS = 100
+_DECLARATION = re.compile(
+    r"^@(?:grader\.)?(?:exercise|answer)\(\s*(?:points|cases)\b|^@(?:grader\.)?written\(\s*rubric\b", re.MULTILINE
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,8 @@ class Summary:
     email: str = ""
     defined: frozenset[str] = frozenset()
     is_damaged: bool = False
+    signers: tuple[Signer, ...] = ()
+    declares_sheet: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,14 @@ class Delivery:
     is_copy: bool = False
     # A TA has given this one delivery to a student, which says nothing about its sender.
     is_given: bool = False
+    # A TA has said whose this very delivery is.
+    is_decided: bool = False
+    # It may be forged or a classmate's, so it counts only if it is chosen, or if there is nothing else.
+    is_doubted: bool = False
+    # It came in the body of the mail that passed it on, below this `note` of the forwarder's.
+    is_inline_forward: bool = False
+    note: str = ""
+    had_solutions: bool = False
     link: str = ""
     # The group that an LMS says has handed it in.
     group: str = ""
@@ -84,7 +101,9 @@ class Delivery:
 
     def without_sender(self) -> "Delivery":
         """As work that a TA has given to a student, who must not be known by its sender's address, name or number."""
-        return replace(self, source=Handle("given", self.key), label="-".join(words(self.typed_name)), name="")
+        return replace(
+            self, source=Handle("given", self.key), label="-".join(words(self.typed_name)), name="", group=""
+        )
 
     def is_part_of(self, other: "Delivery") -> bool:
         return {file.digest for file in self.files.values()} <= {file.digest for file in other.files.values()}
@@ -98,6 +117,13 @@ class Delivery:
         """Notebooks come first, since a module may be somebody else's library."""
         names = sorted(self.programs, key=lambda name: ".ipynb" not in name.lower())[:_MOST_PROGRAMS]
         return [summarise(self.files[name]) for name in names]
+
+    @property
+    def signers(self) -> tuple[Signer, ...]:
+        return next((summary.signers for summary in self.summaries if summary.signers), ())
+
+    def has(self, file: File) -> bool:
+        return any(own.digest == file.digest for own in self.files.values())
 
     @property
     def typed_name(self) -> str:
@@ -121,7 +147,16 @@ def summarise(file: File) -> Summary:
         return Summary(is_damaged=True)
     name, email = signature(program)
     defined = re.findall(r"^(?:def )?(\w+) ?[(=]", program.code, re.MULTILINE)
-    return Summary(printable(name), email, frozenset(defined))
+    return Summary(
+        printable(name), email, frozenset(defined), False, signers(program), bool(_DECLARATION.search(program.code))
+    )
+
+
+@lru_cache(maxsize=256)
+def answers_in(file: File, sheet: Sheet) -> frozenset[str]:
+    """The exercises and written parts that it attempts."""
+    program = program_in(file)
+    return frozenset(attempted(program, sheet).union(find_written(program, sheet)) if program else ())
 
 
 def contents(nodes: Iterable[Node]) -> tuple[dict[str, File], tuple[Skipped, ...]]:

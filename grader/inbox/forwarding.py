@@ -1,16 +1,20 @@
 """Turns mails into deliveries. A forwarded mail is its first sender's, at its first time."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from grader.digest import digest
 from grader.flags import Kind
-from grader.inbox.delivery import Delivery, contents
-from grader.inbox.tree import Envelope, Folder, Mail, Node, Skipped, digests
+from grader.inbox.delivery import Delivery, contents, summarise
+from grader.inbox.signatures import Signer, is_like
+from grader.inbox.tree import Envelope, File, Folder, Mail, Node, Skipped, digests, leaves
 from grader.students.names import ADDRESS
 from grader.students.roster import Roster
 from grader.students.student import Handle
+
+_REPLY = re.compile(r"\s*(re|aw|sv|antw|r[eé]p)\s*:", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,13 @@ def find_staff(inbox: Folder, listed: Iterable[str], roster: Roster) -> frozense
     for mail in (mail for mail in mails_in(inbox.children) if mail.children):
         for address in set(mail.envelope.recipients) - {mail.envelope.address}:
             writers[address].add(mail.envelope.address)
+    # Partners copy each other in, so one who signs their own work is a student.
+    for mail in mails_in(inbox.children):
+        files = [leaf for leaf in leaves(mail) if isinstance(leaf, File) and leaf.is_program]
+        if mail.envelope.address in writers and any(
+            _has_signed(mail.envelope, [*summarise(file).signers]) for file in files
+        ):
+            del writers[mail.envelope.address]
     found = {address for address, people in writers.items() if len(people) > 1 and not roster.with_address(address)}
     return frozenset(found | set(ADDRESS.findall(" ".join(listed).lower())))
 
@@ -62,8 +73,14 @@ def mail_deliveries(mail: Mail, senders: Senders, cover: Envelope | None = None)
     if enclosed and not files:
         yield from [Skipped(mail.path, mail.name), *skipped]
         return
-    if (quoted := mail.quoted) and _is_passed_on(envelope, quoted, senders):
-        envelope, cover = quoted, cover or envelope
+    signers = (
+        [one for file in files.values() if file.is_program for one in summarise(file).signers] if mail.quoted else []
+    )
+    is_inline = False
+    if (quoted := mail.quoted) and _is_passed_on(envelope, quoted, senders, signers):
+        is_unsure = not (senders.roster.rows or envelope.address in senders.staff or _has_signed(quoted, signers))
+        flags += [Kind.forwarded_by_stranger(mail.path, quoted.address, envelope.address)] * (is_unsure and bool(files))
+        envelope, cover, is_inline = quoted, cover or envelope, True
     elif quoted and files and quoted.address != envelope.address and senders.roster.with_address(quoted.address):
         flags.append(Kind.forwards_a_student(mail.path, quoted.address))
     elif quoted and files and not quoted.address and not senders.roster.with_address(envelope.address):
@@ -80,13 +97,24 @@ def mail_deliveries(mail: Mail, senders: Senders, cover: Envelope | None = None)
         forward=cover,
         is_trusted=cover is None or cover.address in senders.staff,
         link=mail.link,
+        is_inline_forward=is_inline,
+        note=mail.note,
         flags=tuple(flags),
     )
 
 
-def _is_passed_on(outer: Envelope, quoted: Envelope, senders: Senders) -> bool:
+def _has_signed(sender: Envelope, signers: list[Signer]) -> bool:
+    return any((one.email and one.email == sender.address) or is_like(one.name, sender.name) for one in signers)
+
+
+def _is_passed_on(outer: Envelope, quoted: Envelope, senders: Senders, signers: list[Signer]) -> bool:
     """A student who forwards their own mail, or the TA's announcement, is handing in now."""
     if senders.roster.with_address(outer.address) or quoted.address == outer.address:
+        return False
+    if outer.address not in senders.staff and _has_signed(outer, signers):
+        return False
+    # A reply does not carry the files of the mail that it quotes.
+    if outer.address in senders.staff and _REPLY.match(outer.subject) and not _has_signed(quoted, signers):
         return False
     is_listed = senders.roster.with_address(quoted.address) or (
         not quoted.address and senders.roster.with_name(quoted.name)

@@ -7,9 +7,11 @@ from itertools import chain, count
 
 from msgspec import structs
 
+from grader.inbox.bundles import Bundle
 from grader.inbox.delivery import Delivery
-from grader.inbox.owners import LMS, Bundle
-from grader.students.names import spellings
+from grader.inbox.owners import LMS
+from grader.inbox.signatures import Signer
+from grader.students.names import plain_address, spellings, words
 from grader.students.student import TERM_WIDE, Handle, Student
 
 _SUREST_FIRST = ("roster", "mail", *LMS, "nobody", "file", "key", "place", "name", "content", "signed", "given")
@@ -65,7 +67,7 @@ def _may_keep(bundle: Bundle, earlier: Student, known: Known) -> bool:
     if bundle.row:
         return known.are_fixed or earlier.id == bundle.row.id
     # A TA who renames `sheet4 (1).ipynb` to `bob.ipynb` means the id to change.
-    return not (bundle.deliveries[0].kind == "place" and earlier.is_anonymous)
+    return not (earlier.is_anonymous and any(sent.kind == "place" for sent in bundle.deliveries[:1]))
 
 
 def _new_ids(students: dict[Bundle, Student], taken: set[str], known: Known) -> dict[Bundle, str]:
@@ -122,16 +124,28 @@ def _first_holders(students: dict[Bundle, Student], known: Mapping[str, Student]
 
 def _student(bundle: Bundle) -> Student:
     """Without an id yet. A name or an address that is only typed in the work comes last."""
+    if signed := bundle.signed:
+        first = Handle("mail", signed.email) if signed.email else Handle("name", "-".join(words(signed.name)))
+        return Student(
+            "", signed.name, signed.email, (first, *(Handle("signature", s) for s in sorted(spellings(signed.name))))
+        )
     row, sent = bundle.row, bundle.deliveries
-    names = [d.name for d in sent if d.kind != "canvas"] + [d.typed_name for d in sent] + [d.name for d in sent]
-    emails = [d.sender for d in sent if d.kind == "mail"] + [d.typed_email for d in sent]
+    # A signature that may be a classmate's or a partner's says nothing of who this is.
+    signers = [
+        Signer(d.typed_name, d.typed_email) if len(d.signers) < 2 else d.signers[0]
+        for d in sent
+        if not d.is_doubted and (len(d.signers) < 2 or not bundle.names)
+    ]
+    names = [d.name for d in sent if d.kind != "canvas" and not d.group] + [one.name for one in signers] + bundle.names
+    emails = [d.sender for d in sent if d.kind == "mail"] + [one.email for one in signers]
     handles = [*row.handles, *(Handle("key", key) for key in row.keys)] if row else []
     for delivery in sent:
         # An address that only brought this one piece of work may bring a sibling's on the next sheet.
         is_borrowed = handles and (delivery.is_given or (row and delivery.kind == "mail"))
         handles += [handle for handle in _handles(delivery) if not (is_borrowed and handle.kind in TERM_WIDE)]
+    signers += [Signer(d.typed_name, d.typed_email) for d in sent if not d.is_doubted]
     handles += [
-        Handle("signature", text) for d in sent for text in [d.typed_email, *sorted(spellings(d.typed_name))] if text
+        Handle("signature", text) for one in signers for text in [one.email, *sorted(spellings(one.name))] if text
     ]
     if row:
         names, emails = [row.name, *names], [*row.emails, *emails]
@@ -145,6 +159,8 @@ def _handles(delivery: Delivery) -> list[Handle]:
             Handle("name", delivery.label),
             Handle("content", f"{delivery.label}:{delivery.content}"),
         ]
+    if delivery.kind == "mail":
+        return [delivery.source, Handle("mail", plain_address(delivery.sender))]
     return [delivery.source, *(_anonymous_handles(delivery) if delivery.kind == "file" else ())]
 
 
@@ -162,6 +178,9 @@ def _wishes(bundle: Bundle) -> tuple[str, str]:
     """The id that a new student would like, and a longer one for when another wants it too."""
     if bundle.row:
         return bundle.row.id, bundle.row.id
+    if signed := bundle.signed:
+        label = signed.email.partition("@")[0] or "-".join(words(signed.name))
+        return label, signed.email or label
     first = bundle.deliveries[0]
-    label = first.label or "unnamed"
+    label = (first.label.partition("+")[0] if first.kind == "mail" else first.label) or "unnamed"
     return label, first.sender if first.kind == "mail" else f"{label}-{first.sender}" if first.kind in LMS else label

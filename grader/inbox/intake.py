@@ -1,20 +1,24 @@
 """Reads an inbox: opens it, sorts it into deliveries, finds their owners, and accounts for every file."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from msgspec import structs
 
+from grader.autograde.result import Result
 from grader.decisions import Choice, Decisions, Extension, Owner
 from grader.digest import digest
 from grader.flags import Kind
 from grader.inbox.attempts import Conditions, combine
+from grader.inbox.bundles import Bundle, Doubt
 from grader.inbox.delivery import Delivery
 from grader.inbox.forwarding import Senders, find_staff
+from grader.inbox.groups import form_groups
 from grader.inbox.ids import Known, give_ids
 from grader.inbox.lms import with_worksheet
-from grader.inbox.owners import Bundle, Doubt, find_owners
+from grader.inbox.owners import find_owners
+from grader.inbox.solutions import without_reference
 from grader.inbox.sorting import sort_inbox
 from grader.inbox.submission import FileOutcome, Submission, Unassigned
 from grader.inbox.tree import File, Skipped, digests, leaves
@@ -31,7 +35,10 @@ _BY_A_TA = "By a TA."
 
 @dataclass(frozen=True)
 class Rules:
-    """`other_sheets` gives the exercises of each of the course's other sheets, and is called only in doubt."""
+    """`other_sheets` gives the exercises of each of the course's other sheets, and is called only in doubt.
+
+    `solutions` are as `solution_bodies` gives them.
+    """
 
     sheet: Sheet
     deadline: Deadline | None = None
@@ -40,6 +47,7 @@ class Rules:
     decisions: Decisions = field(default_factory=Decisions)
     known: Known = field(default_factory=Known)
     other_sheets: Callable[[], Mapping[str, set[str]]] = dict
+    solutions: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -61,12 +69,15 @@ def read_inbox(inbox: Path, rules: Rules, scratch: Path) -> Intake:
     roster = read_roster(rules.roster) if rules.roster else Roster(())
     tree = open_inbox(inbox, scratch, leave_out=rules.roster)
     senders = Senders(roster, find_staff(tree, rules.staff, roster))
-    found = list(sort_inbox(tree, senders, rules.sheet.name, inbox.is_file()))
+    found = list(without_reference(sort_inbox(tree, senders, rules.sheet.name, inbox.is_file())))
     deliveries = [item for item in found if isinstance(item, Delivery)]
     wanted, doubts, files = _screen(deliveries, rules)
-    bundles, unsure = find_owners([with_worksheet(delivery, roster) for delivery in wanted], senders, rules.decisions)
+    wanted = [with_worksheet(delivery, roster) for delivery in wanted]
+    bundles, unsure, claims = find_owners(wanted, senders, rules.decisions, rules.sheet, rules.solutions)
+    by_address = {address: bundle for bundle in bundles for address in bundle.addresses}
+    doubts = [_with_sender(doubt, by_address) for doubt in doubts]
     doubts += [*unsure, *(doubt for bundle in bundles for doubt in _sort_out_empty(bundle))]
-    bundles = [bundle for bundle in bundles if bundle.row or bundle.deliveries]
+    bundles = [bundle for bundle in bundles if bundle.row or bundle.signed or bundle.deliveries]
     names, students, heirs = give_ids(bundles, rules.known, rules.decisions.students)
     decisions = rules.decisions.moved(heirs)
 
@@ -91,7 +102,10 @@ def read_inbox(inbox: Path, rules: Rules, scratch: Path) -> Intake:
             unassigned.append(
                 Unassigned(left.path, left.reason, key, student=sent_by.get(left, ""), thread=mails.get(left))
             )
-    submitted = [_submission(bundle, student, rules, decisions) for bundle, student in names.items()]
+    groups = form_groups(
+        {bundle: one.id for bundle, one in names.items()}, claims, rules.sheet.max_group_size, decisions
+    )
+    submitted = [_submission({member: names[member] for member in group}, rules, decisions) for group in groups]
     return Intake(
         in_order(one for one, _ in submitted),
         sorted(unassigned, key=lambda item: item.path),
@@ -122,6 +136,13 @@ def _screen(deliveries: list[Delivery], rules: Rules) -> tuple[list[Delivery], l
     return wanted, doubts, ignored
 
 
+def _with_sender(doubt: Doubt, by_address: Mapping[str, Bundle]) -> Doubt:
+    """For work that seems to be for another sheet."""
+    sender = by_address.get(doubt.delivery.sender) if doubt.delivery.kind == "mail" else None
+    advice = "Your mail seems to hold work for another sheet. Send the file for this one."
+    return replace(doubt, candidates=(sender,), advice=advice) if sender else doubt
+
+
 def _skipped(found: list[Delivery | Skipped]) -> dict[Skipped, str]:
     """All that was not opened, each with the key for a TA's decision on it."""
     loose = {item: _key(item) for item in found if isinstance(item, Skipped)}
@@ -142,8 +163,10 @@ def _unassigned(doubt: Doubt, names: Mapping[Bundle, Student], senders: Senders)
     if not (reason := doubt.reason if delivery.files else _why_empty(delivery)):
         return None
     candidates = [bundle for bundle in doubt.candidates if bundle in names]
-    for bundle in candidates if delivery.files or delivery.link else []:
-        bundle.flags.append(Kind.maybe_theirs(delivery.path))
+    for bundle in candidates:
+        if not bundle.has_work or delivery.link or (delivery.files and not doubt.advice):
+            bundle.flags.append(Kind.maybe_theirs(delivery.path))
+            bundle.advice.append(doubt.advice or "Something has come in that may be yours.")
     is_private = delivery.kind == "mail" and delivery.is_trusted and not senders.is_staff(delivery)
     address = delivery.sender if is_private and not senders.roster.with_address(delivery.sender) else ""
     ids = tuple(names[bundle].id for bundle in candidates)
@@ -153,29 +176,46 @@ def _unassigned(doubt: Doubt, names: Mapping[Bundle, Student], senders: Senders)
 
 
 def _submission(
-    bundle: Bundle, student: Student, rules: Rules, decisions: Decisions
+    group: dict[Bundle, Student], rules: Rules, decisions: Decisions
 ) -> tuple[Submission, list[FileOutcome]]:
-    id = student.id
-    extension, choice = decisions.get(Extension, id), decisions.get(Choice, id)
-    conditions = Conditions(rules.sheet, rules.deadline, extension.until if extension else None, choice)
-    used, submission = combine(bundle.deliveries, conditions)
+    """A group's attempts are all its members', and so is the longest of their extensions."""
+    owners, deliveries = tuple(group.values()), [sent for bundle in group for sent in bundle.deliveries]
+    id = owners[0].id
+    until = max((one.until for owner in owners if (one := decisions.get(Extension, owner.id))), default=None)
+    used, submission = combine(deliveries, Conditions(rules.sheet, rules.deadline, until, decisions.get(Choice, id)))
     unopened = [
-        (Kind.empty_archive if item.is_empty_archive else Kind.unopened)(item.path, detail=item.reason)
-        for sent in bundle.deliveries
+        item
+        for sent in deliveries
         for item in sent.skipped
         if item.reason and not decisions.get(Owner, subject=_key(item, sent))
     ]
-    flags = (*submission.flags, *bundle.flags, *unopened)
+    flags = [
+        *submission.flags,
+        *(flag for bundle in group for flag in bundle.flags),
+        *(Kind.holds_reference(sent.path) for sent in deliveries if sent.had_solutions and not sent.forward),
+        *(
+            (Kind.empty_archive if item.is_empty_archive else Kind.unopened)(item.path, detail=item.reason)
+            for item in unopened
+        ),
+    ]
+    advice = [text for bundle in group for text in bundle.advice]
+    advice += [f"Your {item.name} could not be used. Send your work again, as it is or in a zip." for item in unopened]
     names = {file: name for name, file in used.items()}
-    accounted = []
-    for delivery in bundle.deliveries:
+    outcomes = []
+    for delivery in deliveries:
         for file in delivery.files.values():
-            accounted.append(
+            outcomes.append(
                 FileOutcome(file.path, "attached" if file in names else "superseded", id, name=names.get(file, ""))
             )
         if delivery.envelope and not delivery.files and not any(item.reason for item in delivery.skipped):
-            accounted.append(FileOutcome(delivery.path, "ignored", id, "The mail has no attachment."))
-    return structs.replace(submission, owners=(student,), notes=tuple(bundle.notes), flags=flags), accounted
+            outcomes.append(FileOutcome(delivery.path, "ignored", id, "The mail has no attachment."))
+    return structs.replace(
+        submission,
+        owners=owners,
+        notes=tuple(note for bundle in group for note in bundle.notes),
+        flags=tuple(dict.fromkeys(flags)),
+        result=Result("no_submission", "" if used else " ".join(dict.fromkeys(advice))),
+    ), outcomes
 
 
 def _sort_out_empty(bundle: Bundle) -> Iterator[Doubt]:
@@ -184,7 +224,8 @@ def _sort_out_empty(bundle: Bundle) -> Iterator[Doubt]:
     for delivery in list(bundle.deliveries):
         if not delivery.files and (delivery.link or not (has_work or (bundle.row and not _why_empty(delivery)))):
             bundle.deliveries.remove(delivery)
-            yield Doubt(delivery, "", (bundle,))
+            what = "only a link, which is never followed" if delivery.link else "no attachment"
+            yield Doubt(delivery, "", (bundle,), f"Your mail had {what}. Send your work as an attachment.")
 
 
 def _why_empty(delivery: Delivery) -> str:

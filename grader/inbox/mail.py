@@ -101,6 +101,12 @@ def cloud_link(text: str) -> str:
     return _line(link[0]) if (link := _CLOUD.search(own)) else ""
 
 
+def own_words(text: str) -> str:
+    """What stands above a forwarded mail."""
+    starts = [found.start() for pattern in (_FORWARD_LINE, _QUOTED_FROM) if (found := pattern.search(text))]
+    return text[: min(starts, default=None)].strip(" \n-_>")[:2000]
+
+
 def quoted_envelope(message: EmailMessage, outer: Envelope, text: str) -> Envelope | None:
     """The first sender of a mail that is forwarded inline, perhaps from one TA to the next."""
     if not (_FORWARD_SUBJECT.match(outer.subject) or _FORWARD_LINE.search(text)):

@@ -1,36 +1,25 @@
-"""Decides whose each delivery is. What a sender merely claims never displaces other work, and nothing is guessed."""
+"""Decides whose each delivery is, from all the signs: its sender, its signatures, its names, and the same bytes elsewhere.
+
+What a sender merely claims never displaces other work, and signs that disagree go to a TA.
+"""
 
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from grader.decisions import Decisions, Owner
-from grader.flags import Flag, Kind
+from grader.inbox import conflicts
+from grader.inbox.bundles import Bundle, Directory, Doubt
 from grader.inbox.delivery import Delivery
 from grader.inbox.forwarding import Senders
+from grader.inbox.groups import Claim, find_claims
 from grader.inbox.lms import listed_owners
-from grader.students.names import original_name, words
+from grader.sheet.outline import Sheet
+from grader.students.names import is_reversed, original_name, plain_address
 from grader.students.roster import Roster, RosterRow
 from grader.students.student import Handle
 
 LMS = ("canvas", "moodle", "blackboard")
 _BY_THE_LMS = "the name in the LMS"
-
-
-@dataclass(eq=False)
-class Bundle:
-    """The deliveries of one student, who is a row of the roster or else just their sender."""
-
-    row: RosterRow | None = None
-    deliveries: list[Delivery] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    flags: list[Flag] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class Doubt:
-    delivery: Delivery
-    reason: str
-    candidates: tuple[Bundle, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -42,20 +31,39 @@ class _Match:
     doubt: str = ""
 
 
-def find_owners(deliveries: list[Delivery], senders: Senders, decisions: Decisions) -> tuple[list[Bundle], list[Doubt]]:
+def find_owners(
+    deliveries: list[Delivery], senders: Senders, decisions: Decisions, sheet: Sheet, solutions: tuple[str, ...]
+) -> tuple[list[Bundle], list[Doubt], dict[Bundle, Claim]]:
+    """Each student's deliveries, those in doubt, and whom each student's work names as partners."""
+    bundles, doubts = _by_sender(deliveries, senders, decisions, sheet)
+    directory = Directory(bundles, senders.roster)
+    for bundle in bundles:
+        doubts += conflicts.staff_additions(bundle, directory, solutions)
+    for bundle in bundles:
+        doubts += conflicts.foreign_signatures(bundle, directory)
+    teams = {bundle: (bundle.row and sheet.max_group_size > 1 and bundle.row.group) or bundle for bundle in bundles}
+    conflicts.shared_files(bundles, teams, directory, sheet)
+    return bundles, doubts, find_claims(bundles, directory, sheet.max_group_size)
+
+
+def _by_sender(
+    deliveries: list[Delivery], senders: Senders, decisions: Decisions, sheet: Sheet
+) -> tuple[list[Bundle], list[Doubt]]:
     listed = {row: Bundle(row) for row in senders.roster.rows}
     known = {handle: bundle for row, bundle in listed.items() for handle in row.handles}
     doubts, claims, settled = [], defaultdict(list), []
     for delivery in deliveries:
-        match = _match(delivery, senders)
-        if match.rows and not (match.claim or match.doubt):
+        match = _match(delivery, senders, sheet.max_group_size)
+        if match.rows and not (match.claim or match.doubt or delivery.group):
             known.setdefault(delivery.source, listed[match.rows[0]])
         if owner := decisions.get(Owner, subject=delivery.key) or _owner_of_address(delivery, decisions):
             settled.append((delivery, owner))
         elif match.doubt:
             doubts.append(Doubt(delivery, match.doubt, tuple(listed[row] for row in match.rows)))
         else:
-            bundle = listed[match.rows[0]] if match.rows else known.setdefault(delivery.source, Bundle())
+            bundle = listed[match.rows[0]] if match.rows else known.setdefault(_sender(delivery), Bundle())
+            if not match.rows:
+                known.setdefault(delivery.source, bundle)
             if match.claim:
                 claims[bundle].append((delivery, match.claim))
             else:
@@ -65,8 +73,11 @@ def find_owners(deliveries: list[Delivery], senders: Senders, decisions: Decisio
         doubts += _weigh_claims(bundle, claimed)
     _join_saved_copies(list(dict.fromkeys(known.values())))
     bundles = [bundle for bundle in dict.fromkeys(known.values()) if bundle.row or bundle.deliveries]
-    _flag_signatures(bundles, senders.roster)
     return bundles, doubts
+
+
+def _sender(delivery: Delivery) -> Handle:
+    return Handle("mail", plain_address(delivery.sender)) if delivery.kind == "mail" else delivery.source
 
 
 def _apply_decisions(
@@ -81,7 +92,8 @@ def _apply_decisions(
             continue
         is_by_proxy = senders.is_staff(delivery) or by_source.get(delivery.source, bundle) is not bundle
         theirs = delivery.without_sender() if is_by_proxy else delivery
-        theirs = replace(theirs, is_given=bool(bundle and decisions.get(Owner, subject=delivery.key)))
+        is_for_itself = decisions.get(Owner, subject=delivery.key) is not None
+        theirs = replace(theirs, is_given=bool(bundle) and is_for_itself, is_decided=is_for_itself)
         (bundle or known.setdefault(theirs.source, Bundle())).deliveries.append(theirs)
     return doubts
 
@@ -106,7 +118,7 @@ def _owner_of_address(delivery: Delivery, decisions: Decisions) -> Owner | None:
     )
 
 
-def _match(delivery: Delivery, senders: Senders) -> _Match:
+def _match(delivery: Delivery, senders: Senders, group_size: int) -> _Match:
     roster = senders.roster
     forwarder = f"the word of {delivery.forward.address}, who forwarded it" if delivery.forward else ""
     is_staff = senders.is_staff(delivery)
@@ -125,7 +137,7 @@ def _match(delivery: Delivery, senders: Senders) -> _Match:
         sure = roster.with_key(delivery.label) or roster.with_name(delivery.label)
     if len(sure) == 1:
         return _Match(sure, "" if delivery.is_trusted else forwarder)
-    match = _match_claims(delivery, roster, is_staff)
+    match = _match_claims(delivery, roster, is_staff, group_size)
     if sure and (match.doubt or match.rows[0] not in sure):
         return _Match(sure, doubt=f"“{delivery.label}” fits more than one student.")
     return match
@@ -134,26 +146,33 @@ def _match(delivery: Delivery, senders: Senders) -> _Match:
 def _match_lms(delivery: Delivery, roster: Roster) -> _Match:
     if listed := listed_owners(delivery, roster):
         return _Match(listed)
-    by_name = roster.with_name(delivery.name)
+    by_name = [] if delivery.group else roster.with_name(delivery.name)
     if len(by_name) == 1:
         return _Match(by_name, _BY_THE_LMS)
-    match = _match_claims(delivery, roster, False)
+    match = _match_claims(delivery, roster, False, 2 if delivery.group else 1)
     return _Match(by_name, doubt=f"“{delivery.name}” fits more than one student.") if by_name and match.doubt else match
 
 
-def _match_claims(delivery: Delivery, roster: Roster, is_staff: bool) -> _Match:
+def _match_claims(delivery: Delivery, roster: Roster, is_staff: bool, group_size: int) -> _Match:
     """Every sign that points at anybody must point at the same one student."""
     label = original_name(delivery.label) if delivery.envelope is None else ""
     signs = {
-        "the address typed in it": roster.with_address(delivery.typed_email),
-        "the name typed in it": roster.with_name(delivery.typed_name),
-        "the sender's name": [] if is_staff else roster.with_name(delivery.name),
+        "the address typed in it": [row for one in delivery.signers for row in roster.with_address(one.email)],
+        "the name typed in it": [row for one in delivery.signers for row in roster.with_name(one.name)],
+        "the sender's name": [] if is_staff or delivery.group else roster.with_name(delivery.name),
         "its file name": roster.with_key(label) or roster.mentioned(label),
     }
     signs = {sign: rows for sign, rows in signs.items() if rows}
     named = list(dict.fromkeys(row for rows in signs.values() for row in rows))
     agreed = [row for row in named if all(row in rows for rows in signs.values())]
     who = f"{delivery.sender} is not on the roster" if delivery.kind == "mail" else "Its name is not on the roster"
+    signers = [roster.with_address(one.email) or roster.with_name(one.name) for one in delivery.signers]
+    if group_size > 1 and len(signers) > 1 and len(signers[0]) == 1 and signers[0][0] in agreed:
+        agreed = signers[0]
+    names = [name for name in (delivery.name, *(one.name for one in delivery.signers)) if roster.with_name(name)]
+    is_by_name = signs.keys() <= {"the name typed in it", "the sender's name"} and delivery.kind == "mail"
+    if len(agreed) == 1 and is_by_name and all(is_reversed(name, agreed[0].name) for name in names):
+        return _Match(agreed, doubt=f"{who}. Is “{names[0]}” the same person as {agreed[0].name}?")
     if len(agreed) == 1 and not is_staff:
         return _Match(agreed, " and ".join(signs))
     if is_staff:
@@ -195,22 +214,3 @@ def _weigh_claims(bundle: Bundle, claimed: list[tuple[Delivery, str]]) -> list[D
             bundle.deliveries.append(replace(delivery, is_copy=is_copy))
             bundle.notes.append(f"{delivery.path} was matched by {claim}.")
     return doubts
-
-
-def _flag_signatures(bundles: list[Bundle], roster: Roster) -> None:
-    """Work stays with its sender, but the TA is asked if it is signed by somebody else."""
-    senders = {
-        delivery.sender: bundle for bundle in bundles for delivery in bundle.deliveries if delivery.kind == "mail"
-    }
-    for bundle in bundles:
-        names = [delivery.typed_name for delivery in bundle.deliveries if delivery.typed_name]
-        for delivery in bundle.deliveries:
-            signers = {frozenset(words(found.name)): found.name for found in delivery.summaries if found.name}
-            if len(signers) > 1 and not frozenset.intersection(*signers):
-                bundle.flags.append(Kind.signed_by_several(delivery.path, " and ".join(signers.values())))
-            name, email = delivery.typed_name, delivery.typed_email
-            rows = roster.with_address(email) or roster.with_name(name)
-            is_others = bundle.row not in rows if rows else senders.get(email, bundle) is not bundle
-            if is_others or (name and not rows and set(words(name)).isdisjoint(words(names[0])) and name != names[0]):
-                signed = ", ".join(filter(None, [name, email]))
-                bundle.flags.append(Kind.signed_by_another(delivery.path, signed))

@@ -72,6 +72,8 @@ class Mail:
     children: tuple["Node", ...]
     quoted: Envelope | None = None
     link: str = ""
+    # What the sender wrote above the quoted mail.
+    note: str = ""
 
 
 Node = File | Skipped | Folder | Mail

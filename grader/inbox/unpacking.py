@@ -153,7 +153,15 @@ def _mail(source: bytes | Path | EmailMessage, name: str, place: _Place) -> Node
     for title, content in files:
         seen[title] += 1
         children.append(_attachment(content, title, inner.at(f"({seen[title]}) {title}" if seen[title] > 1 else title)))
-    return Mail(place.path, name, envelope, tuple(children), quoted, mail.cloud_link(text))
+    return Mail(
+        place.path,
+        name,
+        envelope,
+        tuple(children),
+        quoted,
+        mail.cloud_link(text),
+        mail.own_words(text) if quoted else "",
+    )
 
 
 def _attachment(content: bytes | EmailMessage | None, name: str, place: _Place) -> Node:

@@ -131,6 +131,8 @@ def _identical(graded: list[tuple[Totals, Submission]]) -> list[list[Totals]]:
     """Students whose graded file is the same to the byte, unless it is the untouched handout."""
     owners = defaultdict(list)
     for totals, submission in graded:
-        if not all(mark.is_untouched for mark in submission.result.marks.values()):
+        if totals.id == submission.student.id and not all(
+            mark.is_untouched for mark in submission.result.marks.values()
+        ):
             owners[submission.files.get(submission.result.file, totals.id)].append(totals)
     return [students for students in owners.values() if len(students) > 1]

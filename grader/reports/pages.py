@@ -72,7 +72,12 @@ def prepare_reports(sheet: Sheet) -> None:
 
 
 def student_report(
-    sheet: Sheet, totals: Totals, result: Result, programs: Sequence[Program], is_self_check: bool = False
+    sheet: Sheet,
+    totals: Totals,
+    result: Result,
+    programs: Sequence[Program],
+    is_self_check: bool = False,
+    partners: Sequence[str] = (),
 ) -> str:
     from grader.reports.listing import list_programs
 
@@ -80,7 +85,9 @@ def student_report(
     return (
         templates()
         .get_template("student.html")
-        .render(sheet=sheet, totals=totals, result=result, listing=listing, is_self_check=is_self_check)
+        .render(
+            sheet=sheet, totals=totals, result=result, listing=listing, is_self_check=is_self_check, partners=partners
+        )
     )
 
 

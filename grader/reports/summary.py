@@ -48,9 +48,10 @@ def _figures(book: Gradebook) -> Iterator[str]:
 def _groups(book: Gradebook) -> list[str]:
     students = book.totals.values()
     groups = {
+        "Groups": [" + ".join(one.group) for one in students if one.group[:1] == (one.id,)],
         "Late": [one.id for one in students if one.late],
         "Time unknown, so not penalised": [one.id for one in students if one.untimed],
-        "Sent nothing": [one.id for one in students if one.status == "no_submission"],
+        "Sent nothing": [one.id for one in students if one.status == "no_submission" and not one.flags],
         "Marks are kept, but the work is gone": book.absent,
     }
     return [f"{label} ({len(ids)}): {clip(', '.join(ids), 200)}" for label, ids in groups.items() if ids]
@@ -80,8 +81,12 @@ def _changes(before: Gradebook | None, book: Gradebook, heirs: Mapping[str, str]
 
 def _concerns(book: Gradebook, problems: list[str]) -> Iterator[str]:
     students = book.totals.values()
-    concerns = problems + [f"{one.id}: {one.cause}" for one in students if one.cause and one.score is None]
-    concerns += [f"{one.id}: {flag}" for one in students for flag in one.flags]
+    concerns = problems + [
+        f"{one.id}: {one.cause}"
+        for one in students
+        if one.status != "no_submission" and one.cause and one.score is None
+    ]
+    concerns += [f"{one.id}: {flag}" for one in students if one.group[:1] in ((), (one.id,)) for flag in one.flags]
     concerns += [f"{file.path}: {file.reason}" for file in book.ownerless]
     yield from (clip(" ".join(concern.split()), 240) for concern in concerns[:_MOST_LISTED])
     if len(concerns) > _MOST_LISTED:

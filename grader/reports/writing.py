@@ -26,7 +26,11 @@ Progress = Callable[[str, int, int], None]
 
 def report(book: Gradebook, id: str) -> bytes:
     submission = book.submissions[id]
-    return student_report(book.sheet, book.totals[id], submission.result, book.copies.programs(submission)).encode()
+    programs, partners = (
+        book.copies.programs(submission),
+        [one.name or one.id for one in submission.owners if one.id != id],
+    )
+    return student_report(book.sheet, book.totals[id], submission.result, programs, partners=partners).encode()
 
 
 def write_reports(

@@ -62,6 +62,7 @@ def load_reference(folder: Path) -> Reference:
         settings.packages,
         settings.limits,
         tuple(questions),
+        settings.max_group_size,
     )
     return Reference(folder, sheet, draft.solutions, draft.model_answers, tuple(draft.data_sources))
 

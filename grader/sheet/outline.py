@@ -77,6 +77,7 @@ class Sheet:
     packages: tuple[str, ...]
     limits: Limits
     questions: tuple[Question, ...]
+    max_group_size: int = 1
 
     @property
     def exercises(self) -> list[Exercise]:

@@ -20,6 +20,11 @@ _COMMON_WORDS = set(
 _MOST_WORDS = 8
 
 
+def plain_address(address: str) -> str:
+    """`ada+ml@` is `ada@`."""
+    return re.sub(r"\+[^@]*@", "@", address)
+
+
 def words(text: str) -> list[str]:
     return re.findall(r"[a-z0-9]+", anyascii(text).lower().replace("'", ""))
 
@@ -34,6 +39,16 @@ def spellings(name: str) -> frozenset[str]:
 
 def same_name(one: str, other: str) -> bool:
     return not spellings(one).isdisjoint(spellings(other))
+
+
+def is_reversed(name: str, other: str) -> bool:
+    """Whether two names match only in another order, and no comma says which part is the family's. "Na Li" may not be "Li Na"."""
+    return "," not in name + other and same_name(name, other) and _spelt(name).isdisjoint(_spelt(other))
+
+
+def _spelt(name: str) -> set[str]:
+    plain = unicodedata.normalize("NFC", name).casefold()
+    return {"".join(words(plain)), "".join(words(plain.translate(_UMLAUTS)))}
 
 
 def may_be_same(name: str, other: str) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from grader.students.names import may_be_same, spellings, words
+from grader.students.names import may_be_same, plain_address, spellings, words
 from grader.students.student import Handle
 
 
@@ -34,8 +34,7 @@ class Roster:
     rows: tuple[RosterRow, ...]
 
     def with_address(self, address: str) -> list[RosterRow]:
-        """`ada+ml@` is `ada@`."""
-        return self._find("address", [address, re.sub(r"\+[^@]*@", "@", address)])
+        return self._find("address", [address]) or self._find("address", [plain_address(address)])
 
     def with_key(self, key: str) -> list[RosterRow]:
         """By an id, a user name or an address, or else by what stands before an address's @."""

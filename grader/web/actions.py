@@ -153,6 +153,12 @@ def _owner(form: _Form) -> Decision | None:
     return kinds.Owner(student.handles, description=f"{what} is {student.id}'s.")
 
 
+def _partner(form: _Form) -> Decision:
+    if not {form.target.subject, form.text("of") or form.target.subject} <= form.state.book.students.keys():
+        raise UserError("That student is no longer in the inbox. Load the page again.")
+    return kinds.Partner(form.text("of"))
+
+
 _MAKERS: dict[str, Callable[[_Form], Decision | None]] = {
     "WrittenMark": _written_mark,
     "RubricChange": _rubric_change,
@@ -165,4 +171,5 @@ _MAKERS: dict[str, Callable[[_Form], Decision | None]] = {
     "Extension": _extension,
     "Choice": _choice,
     "Owner": _owner,
+    "Partner": _partner,
 }

@@ -46,8 +46,10 @@ def _render(name: str, state: State, **values: Any) -> str:
         return json.dumps([code, subject, state.decisions.versions.get(place(kind, code, subject), 0), answer])
 
     def who(code: str) -> str:
-        student = state.submissions[code].student
-        return f"{student.name} ({student.id})".removeprefix(" ") if marking.shows_names else f"Student {code[:5]}"
+        owners = state.submissions[code].owners
+        if not marking.shows_names:
+            return f"{'Group' if owners[1:] else 'Student'} {code[:5]}"
+        return ", ".join(f"{owner.name} ({owner.id})".removeprefix(" ") for owner in owners)
 
     helpers = {
         "link": lambda page, **arguments: url_for(f"web.{page}", **arguments),

@@ -70,8 +70,8 @@ def _listed_marks(state: State, path: Path) -> dict[Slot, tuple[int, WrittenMark
         if len(columns[name]) > 1 or not (columns[name] or name == "comment"):
             raise UserError(f"{path} needs exactly one column named {name}. Correct its header.")
     students: dict[str, list[Submission]] = {}
-    for submission in state.book.run.submissions:
-        students.setdefault(plain_key(submission.student.id), []).append(submission)
+    for id, submission in state.book.submissions.items():
+        students.setdefault(plain_key(id), []).append(submission)
     marks: dict[Slot, tuple[int, WrittenMark]] = {}
     for number, cells in table.rows.items():
         row = {name: cell_text(cells[at[0]]) if at else "" for name, at in columns.items()}
@@ -131,7 +131,13 @@ def _is_imported(state: State, path: Path) -> bool:
 
 def _student(id: str, students: dict[str, list[Submission]]) -> Submission:
     similar = students.get(plain_key(id), [])
-    if len(found := [submission for submission in similar if submission.student.id == id] or similar) != 1:
+    if (
+        len(
+            found := [submission for submission in similar if any(owner.id == id for owner in submission.owners)]
+            or similar
+        )
+        != 1
+    ):
         raise UserError(f"no student has the id “{id}”. Use those that --to-csv writes.")
     return found[0]
 

@@ -125,8 +125,8 @@ def test_one_to_whom_students_write_is_trusted_to_forward(take):
     files = {
         f"{n}.eml": eml(address, {"toy.ipynb": work(n)}, -50, to=OTHER_TA) for n, address in enumerate([ADA, PRIVATE])
     }
-    files["fwd.eml"] = eml(OTHER_TA, {"toy.ipynb": work("new")}, 30, "FW: Toy", QUOTES["Gmail"])
-    assert take(files).text("ada") == work("new")
+    files["fwd.eml"] = eml(OTHER_TA, {"toy.ipynb": work("new", email=ADA)}, 30, "FW: Toy", QUOTES["Gmail"])
+    assert take(files).text("ada") == work("new", email=ADA)
 
 
 @pytest.mark.parametrize("roster", [ROSTER, None])

@@ -16,7 +16,7 @@ def test_the_marks_stand_when_a_report_fails_and_it_is_written_once_that_is_mend
     inbox = write_files(course / "toy", {"ada.py": module(*cells()), "ben.py": module("# Ben's", *cells())})
     job, render = job_for(inbox), writing.student_report
 
-    def faulty(sheet, totals, result, programs):
+    def faulty(sheet, totals, result, programs, partners):
         if totals.id == "ben":
             raise RecursionError("too deep")
         return render(sheet, totals, result, programs)

@@ -1,0 +1,159 @@
+"""Holds each delivery's other signs against its sender. Where they disagree, nothing is replaced unseen."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import PurePosixPath
+
+from grader.flags import Flag, Kind
+from grader.inbox.bundles import Bundle, Directory, Doubt
+from grader.inbox.delivery import Delivery, answers_in, summarise
+from grader.inbox.signatures import is_like
+from grader.inbox.solutions import resembles_solutions
+from grader.inbox.tree import File
+from grader.sheet.outline import Sheet
+from grader.students.names import plain_address, words
+
+_SPEAKS_OF_SOLUTIONS = {"solution", "solutions", "model", "reference", "key", "musterlosung", "losung", "corrige"}
+
+
+def is_signed_by(delivery: Delivery, bundle: Bundle, directory: Directory) -> bool:
+    """A name that is on the roster is that student's, however like the sender's it is."""
+    found = [(signer, directory.find(signer)) for signer in delivery.signers]
+    return any(bundle in named or (not named and bundle.may_be(signer)) for signer, named in found)
+
+
+def staff_additions(bundle: Bundle, directory: Directory, solutions: tuple[str, ...]) -> Iterator[Doubt]:
+    """A mail that is forwarded inline does not show who attached what, so the files need a sign of being the student's."""
+    own = {file.digest for sent in bundle.deliveries if not sent.is_inline_forward for file in sent.files.values()}
+    for delivery in [
+        sent for sent in bundle.deliveries if sent.is_inline_forward and sent.is_trusted and not sent.is_decided
+    ]:
+        unproven = [
+            file
+            for file in (delivery.programs or delivery.files).values()
+            if file.digest not in own
+            and not is_signed_by(replace(delivery, files={file.name: file}), bundle, directory)
+        ]
+        if not (unproven and delivery.forward):
+            continue
+        is_partly_signed = is_signed_by(delivery, bundle, directory)
+        signs = {
+            "it looks like the model solution": delivery.had_solutions
+            or any(resembles_solutions(file, solutions) for file in unproven),
+            "the note above it speaks of a solution": not _SPEAKS_OF_SOLUTIONS.isdisjoint(words(delivery.note)),
+            "it went to the student too": not bundle.addresses.isdisjoint(delivery.forward.recipients),
+            "the student has sent other work": bool(own and delivery.programs) and not is_partly_signed,
+        }
+        what = f"Is {unproven[0].name} the student's, or did {delivery.forward.address} add it in forwarding?"
+        if sign := next((sign for sign, holds in signs.items() if holds), None):
+            bundle.deliveries.remove(delivery)
+            yield Doubt(delivery, f"{what} It is not signed, and {sign}.", (bundle,))
+        elif delivery.note and delivery.programs:
+            bundle.flags.append(Kind.perhaps_added(delivery.path, detail=what))
+
+
+def foreign_signatures(bundle: Bundle, directory: Directory) -> Iterator[Doubt]:
+    """Work that names somebody else, and not its sender, never displaces the sender's own."""
+    foreign = {
+        n: named for n, sent in enumerate(bundle.deliveries) if (named := _names_another(sent, bundle, directory))
+    }
+    has_own = any(sent.programs for n, sent in enumerate(bundle.deliveries) if n not in foreign)
+    for n, (name, others) in sorted(foreign.items(), reverse=True):
+        delivery = bundle.deliveries[n]
+        waiting = [other for other in others if not other.has_work]
+        if has_own and delivery.programs and (waiting or not others) and not delivery.is_decided:
+            del bundle.deliveries[n]
+            sender = delivery.sender if delivery.kind == "mail" else delivery.label
+            yield Doubt(
+                delivery,
+                f"Whose is it? It names “{name}”, but came from {sender}, who has other work.",
+                (*waiting, bundle),
+            )
+        else:
+            bundle.deliveries[n] = replace(delivery, is_doubted=not delivery.is_decided)
+            bundle.flags.append(Kind.signed_by_another(delivery.path, name))
+            for other in waiting if not delivery.is_decided else ():
+                other.flags.append(Kind.named_in_others_work(delivery.path))
+    for delivery in bundle.deliveries:
+        # Two files that are signed apart may be two students'.
+        signed = {frozenset(words(found.name)): found.name for found in delivery.summaries if found.name}
+        if len(signed) > 1 and not frozenset.intersection(*signed):
+            bundle.flags.append(Kind.signed_by_several(delivery.path, " and ".join(signed.values())))
+        if delivery.envelope and (check := (delivery.forward or delivery.envelope).failed_check) and delivery.files:
+            bundle.deliveries[bundle.deliveries.index(delivery)] = replace(delivery, is_doubted=True)
+            bundle.flags.append(Kind.failed_sender_check(delivery.path, detail=check))
+
+
+def _names_another(delivery: Delivery, bundle: Bundle, directory: Directory) -> tuple[str, list[Bundle]] | None:
+    """The other name, and the students who have it. Without a signature, the subject and the files' names are signs."""
+    if not delivery.signers:
+        stems = [PurePosixPath(name).stem for name in delivery.files]
+        texts = [delivery.envelope.subject, *stems] if delivery.envelope and stems else []
+        named = list(dict.fromkeys(other for text in texts for other in directory.mentioned(text)))
+        return ((named[0].names or ["another student"])[0], named) if named and bundle not in named else None
+    if is_signed_by(delivery, bundle, directory):
+        return None
+    signed = ", ".join(filter(None, [delivery.typed_name, delivery.typed_email])) or str(delivery.signers[0])
+    if named := [other for signer in delivery.signers for other in directory.find(signer)]:
+        return signed, list(dict.fromkeys(named))
+    # Nobody is known by that name. It may be a nickname, unless the sender has signed other work otherwise.
+    others = [sent for sent in bundle.deliveries if sent.signers and sent is not delivery]
+    usual = [sent for sent in others if is_signed_by(sent, bundle, directory)] or [
+        sent for sent in others if sent_at(sent) < sent_at(delivery)
+    ]
+    names = [one.name for sent in usual for one in sent.signers if one.name] or [
+        name for name in bundle.names if len(words(name)) > 1 and not bundle.row and delivery.kind == "mail"
+    ]
+    ours = [one.name for one in delivery.signers if one.name]
+    return (signed, []) if names and ours and not any(is_like(one, name) for one in ours for name in names) else None
+
+
+def shared_files(bundles: list[Bundle], teams: Mapping[Bundle, object], directory: Directory, sheet: Sheet) -> None:
+    """The same answers, to the byte, in two students' mails are the signer's or else the first sender's.
+
+    Those whom the roster puts into one group have the same value in `teams`.
+    """
+    senders: defaultdict[str, dict[Bundle, tuple[File, Delivery]]] = defaultdict(dict)
+    for bundle in bundles:
+        for delivery in sorted((sent for sent in bundle.deliveries if sent.kind == "mail"), key=sent_at):
+            for file in delivery.programs.values():
+                senders[file.digest].setdefault(bundle, (file, delivery))
+    for holders in (holders for holders in senders.values() if len({teams[one] for one in holders}) > 1):
+        first, *others = sorted(
+            holders, key=lambda one: (not is_signed_by(holders[one][1], one, directory), sent_at(holders[one][1]))
+        )
+        file, original = holders[first]
+        for bundle in others if answers_in(file, sheet) and not summarise(file).signers else ():
+            delivery = holders[bundle][1]
+            has_own = any(sent.programs and not sent.has(file) for sent in bundle.deliveries)
+            # Many equal files, from students who have nothing to do with each other, are for the class page.
+            if teams[bundle] != teams[first] and (has_own or len(holders) == 2 or _has_received(bundle, original)):
+                _doubt(
+                    bundle,
+                    file,
+                    Kind.same_as_classmates(delivery.path, detail=f"{file.name} is the same as in {original.path}"),
+                )
+                if not _has_received(bundle, original):
+                    first.flags.append(
+                        Kind.same_as_classmates(original.path, detail=f"{file.name} is the same as in {delivery.path}")
+                    )
+
+
+def _doubt(bundle: Bundle, file: File, flag: Flag) -> None:
+    bundle.deliveries = [
+        replace(sent, is_doubted=True) if sent.has(file) and not sent.is_decided else sent for sent in bundle.deliveries
+    ]
+    bundle.flags.append(flag)
+
+
+def _has_received(bundle: Bundle, delivery: Delivery) -> bool:
+    recipients = delivery.envelope.recipients if delivery.envelope else ()
+    return not {*map(plain_address, bundle.addresses)}.isdisjoint(map(plain_address, recipients))
+
+
+def sent_at(delivery: Delivery) -> tuple[datetime, int]:
+    """For sorting. A time without a zone is taken as UTC, and an unknown one comes first."""
+    time = delivery.time or datetime.min
+    return time if time.tzinfo else time.replace(tzinfo=UTC), delivery.sequence
