@@ -1,14 +1,14 @@
 """Holds each delivery's other signs against its sender. Where they disagree, nothing is replaced unseen."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
 
-from grader.flags import Flag, Kind
+from grader.flags import Kind
 from grader.inbox.bundles import Bundle, Directory, Doubt
-from grader.inbox.delivery import Delivery, answers_in, summarise
+from grader.inbox.delivery import Delivery, answers_in
 from grader.inbox.signatures import is_like
 from grader.inbox.solutions import resembles_solutions
 from grader.inbox.tree import File
@@ -96,56 +96,67 @@ def _names_another(delivery: Delivery, bundle: Bundle, directory: Directory) -> 
     if is_signed_by(delivery, bundle, directory):
         return None
     signed = ", ".join(filter(None, [delivery.typed_name, delivery.typed_email])) or str(delivery.signers[0])
-    if named := [other for signer in delivery.signers for other in directory.find(signer)]:
+    named = [other for signer in delivery.signers for other in directory.find(signer)] or [
+        other
+        for signer in delivery.signers
+        for other in directory.resembling(signer.name)
+        if other.may_be(signer) and words(signer.name)[1:]
+    ]
+    if named:
         return signed, list(dict.fromkeys(named))
     # Nobody is known by that name. It may be a nickname, unless the sender has signed other work otherwise.
     others = [sent for sent in bundle.deliveries if sent.signers and sent is not delivery]
     usual = [sent for sent in others if is_signed_by(sent, bundle, directory)] or [
         sent for sent in others if sent_at(sent) < sent_at(delivery)
     ]
-    names = [one.name for sent in usual for one in sent.signers if one.name] or [
-        name for name in bundle.names if len(words(name)) > 1 and not bundle.row and delivery.kind == "mail"
-    ]
+    has_other_work = any(sent.programs and sent is not delivery for sent in bundle.deliveries)
+    shown = [name for name in bundle.names if has_other_work or delivery.typed_email or words(name)[1:]]
+    is_only_sign = delivery.kind == "mail" and (has_other_work or not bundle.row)
+    names = [one.name for sent in usual for one in sent.signers if one.name] or shown * is_only_sign
     ours = [one.name for one in delivery.signers if one.name]
     return (signed, []) if names and ours and not any(is_like(one, name) for one in ours for name in names) else None
 
 
-def shared_files(bundles: list[Bundle], teams: Mapping[Bundle, object], directory: Directory, sheet: Sheet) -> None:
-    """The same answers, to the byte, in two students' mails are the signer's or else the first sender's.
-
-    Those whom the roster puts into one group have the same value in `teams`.
-    """
+def shared_files(bundles: list[Bundle], doubts: list[Doubt], directory: Directory, sheet: Sheet) -> None:
+    """The same answers, to the byte, in two students' mails are the signer's, or else the first sender's."""
+    unknown = {Bundle(deliveries=[doubt.delivery]) for doubt in doubts}
     senders: defaultdict[str, dict[Bundle, tuple[File, Delivery]]] = defaultdict(dict)
-    for bundle in bundles:
+    for bundle in [*bundles, *sorted(unknown, key=lambda one: one.deliveries[0].path)]:
         for delivery in sorted((sent for sent in bundle.deliveries if sent.kind == "mail"), key=sent_at):
             for file in delivery.programs.values():
                 senders[file.digest].setdefault(bundle, (file, delivery))
-    for holders in (holders for holders in senders.values() if len({teams[one] for one in holders}) > 1):
-        first, *others = sorted(
-            holders, key=lambda one: (not is_signed_by(holders[one][1], one, directory), sent_at(holders[one][1]))
-        )
+    for holders in (holders for holders in senders.values() if len(holders) > 1):
+        signed = {one for one, (_, delivery) in holders.items() if is_signed_by(delivery, one, directory)}
+        first, *others = sorted(holders, key=lambda one: (one not in signed, sent_at(holders[one][1])))
         file, original = holders[first]
-        for bundle in others if answers_in(file, sheet) and not summarise(file).signers else ():
-            delivery = holders[bundle][1]
+        for bundle in (one for one in others if one not in unknown and answers_in(file, sheet)):
+            delivery, has_received = holders[bundle][1], _has_received(bundle, original)
+            is_partner = (bundle in signed and original.signers[1:]) or _are_mates(first, bundle, sheet)
             has_own = any(sent.programs and not sent.has(file) for sent in bundle.deliveries)
             # Many equal files, from students who have nothing to do with each other, are for the class page.
-            if teams[bundle] != teams[first] and (has_own or len(holders) == 2 or _has_received(bundle, original)):
-                _doubt(
-                    bundle,
-                    file,
-                    Kind.same_as_classmates(delivery.path, detail=f"{file.name} is the same as in {original.path}"),
+            if (
+                is_partner
+                or delivery.is_doubted
+                or delivery.is_decided
+                or not (has_own or has_received or len(holders) == 2)
+            ):
+                continue
+            bundle.deliveries = [
+                replace(sent, is_doubted=True) if sent.has(file) else sent for sent in bundle.deliveries
+            ]
+            bundle.flags.append(
+                Kind.same_as_classmates(delivery.path, detail=f"{file.name} is also in {original.path}")
+            )
+            if not (has_received or has_own or first in signed):
+                first.flags.append(
+                    Kind.same_as_classmates(original.path, detail=f"{file.name} is also in {delivery.path}")
                 )
-                if not _has_received(bundle, original):
-                    first.flags.append(
-                        Kind.same_as_classmates(original.path, detail=f"{file.name} is the same as in {delivery.path}")
-                    )
 
 
-def _doubt(bundle: Bundle, file: File, flag: Flag) -> None:
-    bundle.deliveries = [
-        replace(sent, is_doubted=True) if sent.has(file) and not sent.is_decided else sent for sent in bundle.deliveries
-    ]
-    bundle.flags.append(flag)
+def _are_mates(one: Bundle, other: Bundle, sheet: Sheet) -> bool:
+    return bool(
+        sheet.max_group_size > 1 and one.row and other.row and one.row.group and one.row.group == other.row.group
+    )
 
 
 def _has_received(bundle: Bundle, delivery: Delivery) -> bool:

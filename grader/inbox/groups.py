@@ -43,22 +43,26 @@ def find_claims(bundles: list[Bundle], directory: Directory, most: int) -> dict[
             mates = [other for other in teams[bundle.row.group.casefold()] if other is not bundle]
             claim = Claim(last, mates, is_from_roster=True)
         claims[bundle] = claim
+        # A partner who is missing from a later version may just have been forgotten.
+        for earlier in (one for one in sent if one is not last and most > 1):
+            for other in (other for signer in earlier.signers[:most] for other in directory.find(signer)):
+                if not (other.has_work or other in claim.partners):
+                    other.flags.append(Kind.named_in_others_work(earlier.path))
     return claims
 
 
 def _signed(delivery: Delivery, bundle: Bundle, bundles: list[Bundle], directory: Directory) -> Claim:
     claim = Claim(delivery, [])
     found = {signer: directory.find(signer) for signer in delivery.signers}
-    own = [signer for signer, named in found.items() if bundle in named] or [
-        signer for signer, named in found.items() if not named and bundle.may_be(signer)
-    ]
+    own = sorted((signer for signer, named in found.items() if bundle in named), key=lambda one: len(found[one]))
+    own = own or [signer for signer, named in found.items() if not named and bundle.may_be(signer)]
     # A sender of whom nothing else is known is the first who signs, unless that is plainly somebody else.
     own = own[:1] or [signer for signer, named in found.items() if not named and not bundle.row][:1]
     for signer, named in found.items() if len(found) > 1 else ():
         others = [other for other in named if other is not bundle]
         if signer in own or (bundle in named and not others):
             continue
-        if len(others) == 1:
+        if len(named) == 1:
             claim.partners.extend(other for other in others if other not in claim.partners)
         elif others or directory.roster.rows or not _is_whole(signer):
             claim.unknown[str(signer)] = others or [

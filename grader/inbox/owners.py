@@ -41,8 +41,7 @@ def find_owners(
         doubts += conflicts.staff_additions(bundle, directory, solutions)
     for bundle in bundles:
         doubts += conflicts.foreign_signatures(bundle, directory)
-    teams = {bundle: (bundle.row and sheet.max_group_size > 1 and bundle.row.group) or bundle for bundle in bundles}
-    conflicts.shared_files(bundles, teams, directory, sheet)
+    conflicts.shared_files(bundles, doubts, directory, sheet)
     return bundles, doubts, find_claims(bundles, directory, sheet.max_group_size)
 
 

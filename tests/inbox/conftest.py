@@ -58,7 +58,7 @@ def take(tmp_path):
         if roster:
             rules["roster"] = write_files(folder, {"roster.csv": roster}) / "roster.csv"
         rules.setdefault("deadline", Deadline(DUE, "UTC", penalty_percent_per_day=10))
-        rules = Rules(sheet, decisions=Decisions(decided or {}), **rules)
+        rules = Rules(rules.pop("sheet", sheet), decisions=Decisions(decided or {}), **rules)
         taken = Taken(read_inbox(inbox / only if only else inbox, rules, folder / "scratch"))
         paths = [file.path for file in taken.intake.files]
         for name in [only] if only else files:
