@@ -114,7 +114,7 @@ def _is_passed_on(outer: Envelope, quoted: Envelope, senders: Senders, signers: 
     if outer.address not in senders.staff and _has_signed(outer, signers):
         return False
     # A reply does not carry the files of the mail that it quotes.
-    if outer.address in senders.staff and _REPLY.match(outer.subject) and not _has_signed(quoted, signers):
+    if outer.address in senders.staff and _REPLY.match(outer.subject):
         return False
     is_listed = senders.roster.with_address(quoted.address) or (
         not quoted.address and senders.roster.with_name(quoted.name)

@@ -9,7 +9,7 @@ from grader.notebook.program import Program
 from grader.students.names import ADDRESS, same_name, words
 from grader.text import clip, printable
 
-_LABEL = r"names?|authors?|students?|(?:group |team )?(?:members|partners?)|e-?mails?"
+_LABEL = r"names?|(?:group |team )?(?:members|partners?)|e-?mails?"
 _LINE = re.compile(rf"^[ \t#*_>-]*({_LABEL})(?: ?\d| ?\([^()\n]*\))?[*_ \t]*:(.*)$", re.MULTILINE | re.IGNORECASE)
 _BETWEEN = re.compile(r"[;&+/|]| (?:and|und|et|with|mit) ", re.IGNORECASE)
 _NOBODY = {"", "none", "na", "no", "nobody", "alone", "solo", "keine", "keiner", "yourname", "yournamehere"}
@@ -29,10 +29,9 @@ class Signer(NamedTuple):
 def signers(program: Program) -> tuple[Signer, ...]:
     """Those in lines such as `Name:`, `Email:` and `Partners:` near the top. Names and addresses pair up in order."""
     top = "\n".join(cell.source[:3000] for cell in program.cells[:3])
-    lines = [(label.lower(), text) for label, text in _LINE.findall(top)][:_MOST]
-    # A library's own header may name its authors, and a docstring a parameter `name`.
-    if any(label.startswith("name") for label, _ in lines):
-        lines = [(label, text) for label, text in lines if not label.startswith("author")]
+    # A function's docstring may describe a parameter `name`.
+    header = re.split(r"(?m)^(?:def|class) +\w+ *[(:]", top, maxsplit=1)[0]
+    lines = [(label.lower(), text) for label, text in _LINE.findall(header)][:_MOST]
     found = [signer for label, text in lines if "mail" not in label for signer in _listed(text)]
     addresses = [a.lower() for label, text in lines if "mail" in label for a in ADDRESS.findall(text)]
     spare = (address for address in dict.fromkeys(addresses) if address not in {one.email for one in found})
@@ -55,7 +54,8 @@ def _listed(text: str) -> Iterator[Signer]:
         for person in people:
             name, address = _name(person), ADDRESS.search(person)
             name = "" if "".join(words(name)) in _NOBODY else printable(clip(name, 100))
-            if name or address:
+            # Beside the first name, words with a number are a course or a date.
+            if address or (name and not (re.search(r"\d", name) and person != text)):
                 yield Signer(name, address[0].lower() if address else "")
 
 

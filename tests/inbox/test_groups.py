@@ -58,6 +58,7 @@ def test_both_who_sign_are_credited_or_both_are_flagged(take, in_pairs, head, ro
     "head",
     [
         "Name: Example, Ada",
+        "Name: Ada Example, Math 345 / Section 2",
         "Name: Ada Example\nPartner (name and email, if any): none",
         "Name: Ada Example\nEmail: ada@example.edu, a@home.example.edu",
     ],
@@ -65,6 +66,11 @@ def test_both_who_sign_are_credited_or_both_are_flagged(take, in_pairs, head, ro
 def test_one_name_makes_no_group(in_pairs, head):
     taken = in_pairs({"1.eml": eml(ADA, signed(head))}, ROSTER)
     assert (groups(taken), taken.flags("ada")) == ([["ada"]], "")
+
+
+def test_a_parameter_called_name_is_no_partner(take):
+    bag = 'class Bag:\n    """\n    name: the name of its owner\n    name: the colour of the bag\n    """'
+    assert [one.student.id for one in take({"ada.py": module(bag, *cells())}).intake.submissions] == ["ada"]
 
 
 def test_a_group_keeps_its_first_owner_and_takes_its_last_version_and_longest_extension(in_pairs):
