@@ -13,7 +13,7 @@ from grader.students.roster import Roster, RosterRow
 
 @dataclass(eq=False)
 class Bundle:
-    """One student's deliveries. The student is a row of the roster, or else their sender, or a partner who has `signed`."""
+    """One student's deliveries. The student is a row of the roster, their sender, or a partner who has `signed`."""
 
     row: RosterRow | None = None
     signed: Signer | None = None

@@ -25,7 +25,7 @@ def is_signed_by(delivery: Delivery, bundle: Bundle, directory: Directory) -> bo
 
 
 def staff_additions(bundle: Bundle, directory: Directory, solutions: tuple[str, ...]) -> Iterator[Doubt]:
-    """A mail that is forwarded inline does not show who attached what, so the files need a sign of being the student's."""
+    """An inline forward does not show who attached what, so each file needs a sign of being the student's."""
     own = {file.digest for sent in bundle.deliveries if not sent.is_inline_forward for file in sent.files.values()}
     for delivery in [
         sent for sent in bundle.deliveries if sent.is_inline_forward and sent.is_trusted and not sent.is_decided

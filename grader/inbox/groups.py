@@ -16,7 +16,7 @@ from grader.students.names import words
 
 @dataclass(frozen=True)
 class Claim:
-    """Whom a student's last work names as partners. Names that fit no one student are `unknown`, with whom they might."""
+    """The partners in a student's last work. `unknown` has each name that fits no one student, and whom it might."""
 
     delivery: Delivery
     partners: list[Bundle]
@@ -144,7 +144,7 @@ def _objection(
 
 
 def _precedence(member: Bundle, id: str, decisions: Decisions) -> tuple[object, ...]:
-    """The work's marks are filed under its first owner, who must stay the first when a partner sends a later version."""
+    """Marks are filed under the first owner, who must stay the first when a partner sends a later version."""
     sent = [sent_at(one) for one in member.deliveries if one.files]
     return not sent, id not in decisions.marked_students, sorted(sent)[:1], id
 

@@ -1,4 +1,4 @@
-"""Decides whose each delivery is, from all the signs: its sender, its signatures, its names, and the same bytes elsewhere.
+"""Decides whose each delivery is, from all the signs: sender, signatures, names, and the same bytes elsewhere.
 
 What a sender merely claims never displaces other work, and signs that disagree go to a TA.
 """

@@ -65,7 +65,7 @@ def _name(text: str) -> str:
 
 
 def is_like(name: str, other: str) -> bool:
-    """Whether two names can be one person's, given short forms and slips of the finger. A shared surname is not enough."""
+    """Whether two names can be one person's, given short forms and typos. A shared surname is not enough."""
     short, long = sorted((words(name), words(other)), key=len)
 
     def is_alike(word: str, other: str) -> bool:

@@ -32,7 +32,7 @@ def resembles_solutions(file: File, bodies: tuple[str, ...]) -> bool:
 
 
 def without_reference(found: Iterable[Delivery | Skipped]) -> Iterator[Delivery | Skipped]:
-    """Takes out each file that declares a sheet. A student who has sent one is flagged, but not if the staff added it."""
+    """Takes out each file that declares a sheet. Its sender is flagged, unless the staff may have added it."""
     for item in found:
         files = item.programs if isinstance(item, Delivery) else {}
         taken = {name: file for name, file in files.items() if summarise(file).declares_sheet}

@@ -42,7 +42,7 @@ def same_name(one: str, other: str) -> bool:
 
 
 def is_reversed(name: str, other: str) -> bool:
-    """Whether two names match only in another order, and no comma says which part is the family's. "Na Li" may not be "Li Na"."""
+    """Whether two names match only in another order, as Na Li and Li Na do, with no comma to explain that."""
     return "," not in name + other and same_name(name, other) and _spelt(name).isdisjoint(_spelt(other))
 
 
