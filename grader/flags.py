@@ -38,6 +38,7 @@ class Kind(Enum):
     late_extra = "{0} came late. Its files are attached, without a penalty."
     earlier_copy = "{0} says that the same files were sent earlier. That was not counted."
     late_by_unknown_time = "The LMS says that it was late, but not by how much. It was counted as {detail}."
+    lms_draft = "{0} is a draft in Moodle, and was never submitted. It was graded. Does it count?"
     forwarded_late = "{0} forwarded this after the deadline. The quoted mail's date counts{detail}. Accept it?"
 
     # Files that could not be used.

@@ -55,16 +55,16 @@ def _matching(titles: Sequence[str], pattern: str) -> list[int]:
     return [n for n, title in enumerate(titles) if re.fullmatch(pattern, re.sub(r"[\W_]+", "", title.casefold()))]
 
 
-def read_table(path: Path, titles: str, wanted: str) -> Table:
+def read_table(path: Path, titles: str, wanted: str, first_cell: re.Pattern[str] | None = None) -> Table:
     """Reads the table whose header has the most titles that match the pattern `titles`.
 
-    The header may be any row near the top. `wanted` describes it in the message if there is none.
+    The header may be any row near the top. `wanted` describes it in the message if there is none. Where no title
+    is known, as in another language, the header is the one above a row that begins with `first_cell`.
     """
-    headers = [
-        (len(_matching(row, titles)), grid, top)
-        for grid in _grids(path)
-        for top, row in enumerate(grid.rows[:_TITLE_ROWS])
-    ]
+    tops = [(grid, top) for grid in _grids(path) for top in range(min(len(grid.rows), _TITLE_ROWS))]
+    headers = [(len(_matching(grid.rows[top], titles)), grid, top) for grid, top in tops]
+    if first_cell and not any(known for known, _, _ in headers):
+        headers = [(_width_above(grid.rows[top : top + _TITLE_ROWS], first_cell), grid, top) for grid, top in tops]
     if not any(known for known, _, _ in headers):
         raise UserError(f"{path} has no header row with {wanted}. Add one.")
     _, best, top = max(headers, key=lambda header: header[0])
@@ -92,15 +92,23 @@ def read_table(path: Path, titles: str, wanted: str) -> Table:
     return table
 
 
+def _width_above(rows: list[list[str]], first_cell: re.Pattern[str]) -> int:
+    """The number of titles in the first row, if it has several and the next one begins as a table's rows should."""
+    below = next((row for row in rows[1:] if any(row)), [""])
+    is_header = len(rows[0]) > 1 and first_cell.fullmatch(below[0].strip()) and not re.search(r"\d", rows[0][0])
+    return sum(map(bool, rows[0])) if is_header else 0
+
+
 def number(cell: str) -> float | None:
     """The number in a cell, written with a decimal point or a decimal comma, or None."""
     return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
 
 
-def csv_bytes(rows: Iterable[Iterable[object]], separator: str = ",") -> bytes:
+def csv_bytes(rows: Iterable[Iterable[object]], separator: str = ",", bom: bool = True) -> bytes:
+    """In UTF-8, which Excel reads as such only after a byte order mark."""
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows(rows)
-    return text.getvalue().encode()
+    return text.getvalue().encode("utf-8-sig" if bom else "utf-8")
 
 
 def spreadsheet_cell(value: object) -> object:

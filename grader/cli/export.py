@@ -104,7 +104,7 @@ def _export_term(
     check_ids(leave_out, books)
     rows, notes = term_table(course, books, leave_out, provisional)
     folder = term_folder(course, books[0].run.term, out)
-    folder.add([("term.csv", as_csv(rows))])
+    folder.add([("term.csv", as_csv(rows, bom=True))])
     sheets = dict.fromkeys(book.sheet.name for book in books)
     say(f"Term {folder.term}: {count(len(rows) - 1, 'student')} on {', '.join(sheets)}", bold=True)
     if ungraded := [sheet for sheet in course.sheets if sheet not in sheets]:

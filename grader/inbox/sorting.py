@@ -2,21 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
 
 from grader.inbox.archives import archive_stem
 from grader.inbox.delivery import Delivery, contents, summarise
 from grader.inbox.forwarding import Senders, mail_deliveries, mails_in, without_mails
-from grader.inbox.lms import LmsName, lms_name, receipt_name
-from grader.inbox.tree import File, Folder, Mail, Node, Skipped, leaves
-from grader.notebook.program import stem
+from grader.inbox.layouts import brightspace_name, holds_class, holds_program, node_stem, programs_in
+from grader.inbox.lms_names import LmsName, lms_names, uploaded_names
+from grader.inbox.tree import File, Folder, Node, Skipped, leaves
 from grader.notebook.work import is_document
 from grader.students.names import is_common, original_name, words
 from grader.students.roster import Roster
 from grader.students.student import Handle
-from grader.text import decode, printable
 
 _COLLECTIONS = {
     "all",
@@ -37,7 +35,7 @@ def sort_inbox(inbox: Folder, senders: Senders, sheet: str, is_file: bool) -> It
     """An archive that is the whole inbox holds the class, perhaps inside one more folder."""
     nodes = inbox.children
     while len(kept := _kept(nodes)) == 1 and isinstance(only := kept[0], Folder):
-        works = [node for node in only.children if _holds_program(node)]
+        works = [node for node in only.children if holds_program(node)]
         if nodes is inbox.children:
             is_wrapper = is_file or (only.is_archive and len(works) > 1 and all(isinstance(n, Folder) for n in works))
         else:
@@ -53,9 +51,15 @@ def _sort(nodes: tuple[Node, ...], senders: Senders, sheet: str) -> Iterator[Del
     """Each of these nodes is one student's, or a collection of its own."""
     attempts: dict[LmsName, list[tuple[LmsName, Node]]] = defaultdict(list)
     loose: list[Node] = []
+    from_lms = lms_names(nodes)
+    from_brightspace = [node for node in nodes if brightspace_name(node)]
     for node in nodes:
-        if named := _lms_name(node):
+        if named := from_lms.get(node.path):
             attempts[replace(named, file="", sequence=0)].append((named, node))
+        elif brightspace_name(node):
+            continue
+        elif from_brightspace and node.name == "index.html":
+            yield Skipped(node.path, node.name)
         elif isinstance(node, Folder) and _is_collection(node, senders.roster, sheet):
             yield from _sort(node.children, senders, sheet)
         else:
@@ -64,6 +68,7 @@ def _sort(nodes: tuple[Node, ...], senders: Senders, sheet: str) -> Iterator[Del
             loose += without_mails([node])
     for attempt, members in attempts.items():
         yield _lms_delivery(attempt, members)
+    yield from _brightspace_deliveries(from_brightspace)
     yield from _loose_deliveries(loose, sheet)
 
 
@@ -72,13 +77,14 @@ def _is_collection(folder: Folder, roster: Roster, sheet: str) -> bool:
     if roster.with_key(folder.name) or roster.with_name(folder.name) or roster.mentioned(folder.name):
         return False
     nodes = _kept(folder.children)
-    from_lms = [node for node in nodes if _lms_name(node)]
-    if 2 * len(from_lms) > len(nodes) and any(_holds_program(node) or is_document(node.name) for node in from_lms):
+    named = lms_names(nodes)
+    from_lms = [node for node in nodes if node.path in named]
+    if 2 * len(from_lms) > len(nodes) and any(holds_program(node) or is_document(node.name) for node in from_lms):
         return True
     senders = {mail.envelope.address for mail in mails_in(nodes)}
-    stems = [_stem(node) for node in nodes if _holds_program(node)]
+    stems = [node_stem(node) for node in nodes if holds_program(node)]
     listed = {row for name in stems for row in roster.with_key(name) or roster.with_name(name)}
-    if len(senders) > 1 or len(listed) > 1:
+    if len(senders) > 1 or len(listed) > 1 or holds_class(folder, roster, sheet):
         return True
     title = set(words(folder.name))
     rest = " ".join(title - _COLLECTIONS)
@@ -86,32 +92,43 @@ def _is_collection(folder: Folder, roster: Roster, sheet: str) -> bool:
         return True
     if len(nodes) == 1 and isinstance(nodes[0], Folder):
         return _is_collection(nodes[0], roster, sheet)
-    signed = {node: next((summarise(file).name for file in _programs(node)), "") for node in nodes[:100]}
+    signed = {node: next((summarise(file).name for file in programs_in(node)), "") for node in nodes[:100]}
     # Two signed files may be a student's own and a library. Two signed folders are two students'.
     enough = 2 if all(isinstance(node, Folder) for node, name in signed.items() if name) else 3
     return len({frozenset(words(name)) for name in signed.values() if name}) >= enough
 
 
 def _lms_delivery(attempt: LmsName, members: list[tuple[LmsName, Node]]) -> Delivery:
+    files = {node: named.file for named, node in members if isinstance(node, File) and named.file}
+    files = uploaded_names(files) if attempt.system == "canvas" else files
     nodes: list[Node] = []
-    name = attempt.name
-    for named, node in members:
-        if isinstance(node, File) and not named.file:
-            with suppress(ValueError), node.content.open("rb") as receipt:
-                name = printable(receipt_name(decode(receipt.readline(1000)))) or name
-            nodes.append(Skipped(node.path, node.name))
-        else:
-            nodes.append(replace(node, name=named.file) if named.file and isinstance(node, File) else node)
+    for _, node in members:
+        if isinstance(node, File):
+            node = replace(node, name=files[node]) if node in files else Skipped(node.path, node.name)
+        nodes.append(node)
     return Delivery(
         members[0][1].path,
         Handle(attempt.system, attempt.user),
-        "-".join(words(name)) if attempt.system == "moodle" else attempt.user,
+        "-".join(words(attempt.name)) if attempt.system == "moodle" else attempt.user,
         *contents(nodes),
-        name=name,
+        name=attempt.name,
         time=attempt.time,
         is_late=attempt.is_late,
         sequence=max(named.sequence for named, _ in members),
     )
+
+
+def _brightspace_deliveries(nodes: list[Node]) -> Iterator[Delivery]:
+    """The files with one number and date are an attempt. A student is known by the place of their first program."""
+    attempts: dict[tuple[str, str, str], list[Node]] = defaultdict(list)
+    sources: dict[str, Handle] = {}
+    for node in sorted(nodes, key=lambda node: not holds_program(node)):
+        if named := brightspace_name(node):
+            sources.setdefault(named.user, _place(node, node_stem(node)))
+            renamed = replace(node, name=named.file) if named.file else node
+            attempts[named.user, named.name, named.date].append(renamed)
+    for (user, name, _), members in attempts.items():
+        yield Delivery(members[0].path, sources[user], name, *contents(members))
 
 
 def _loose_deliveries(nodes: list[Node], sheet: str) -> Iterator[Delivery | Skipped]:
@@ -120,10 +137,10 @@ def _loose_deliveries(nodes: list[Node], sheet: str) -> Iterator[Delivery | Skip
     for node in nodes:
         if isinstance(node, Skipped) and (not node.reason or archive_stem(node.name) is None):
             yield node
-        elif _stem(node).lower() == "readme":
+        elif node_stem(node).lower() == "readme":
             yield from (Skipped(leaf.path, leaf.name) for leaf in leaves(node))
         else:
-            groups[_stem(node)].append(node)
+            groups[node_stem(node)].append(node)
     copies = Counter(original_name(label, groups) for label in groups)
     for label, group in groups.items():
         original = original_name(label, groups)
@@ -132,9 +149,7 @@ def _loose_deliveries(nodes: list[Node], sheet: str) -> Iterator[Delivery | Skip
             if not any(not isinstance(node, File) or node.is_program or is_document(node.name) for node in members):
                 yield from (Skipped(node.path, node.name, _NO_WORK) for node in members)
                 continue
-            path = members[0].path
-            place = Handle("place", str(PurePosixPath(path).with_name(label or "_")))
-            found = Delivery(path, place, label, *contents(members))
+            found = Delivery(members[0].path, _place(members[0], label), label, *contents(members))
             yield replace(found, source=Handle("file", f"{original}:{label}:{found.content}")) if is_anybodys else found
 
 
@@ -142,19 +157,5 @@ def _kept(nodes: tuple[Node, ...]) -> list[Node]:
     return [node for node in nodes if not isinstance(node, Skipped) or node.reason]
 
 
-def _lms_name(node: Node) -> LmsName | None:
-    return None if isinstance(node, Mail) else lms_name(PurePosixPath(node.path).name)
-
-
-def _stem(node: Node) -> str:
-    if isinstance(node, Folder):
-        return node.name
-    return stem(node.name) or archive_stem(node.name) or PurePosixPath(node.name).stem
-
-
-def _programs(node: Node) -> Iterator[File]:
-    return (leaf for leaf in leaves(node) if isinstance(leaf, File) and leaf.is_program)
-
-
-def _holds_program(node: Node) -> bool:
-    return any(_programs(node))
+def _place(node: Node, label: str) -> Handle:
+    return Handle("place", str(PurePosixPath(node.path).with_name(label or "_")))

@@ -3,7 +3,7 @@
 import re
 
 from grader.errors import UserError
-from grader.publish.matching import Filled, Marks, decimal, match_rows
+from grader.publish.matching import Filled, Marks, decimal, is_anonymous, match_rows
 from grader.sheet.outline import Sheet
 from grader.spreadsheet import Table, csv_bytes, number
 from grader.students.names import mentions_sheet
@@ -26,7 +26,13 @@ def fill_canvas(table: Table, sheet: Sheet, marks: Marks, title: str | None) -> 
             notes.append(f"{student.id} had {old} in Canvas, and now has {new}.")
         rows[n][column] = new
         filled += 1
-    content = csv_bytes([table.header, *rows.values()], table.separator)
+    if anonymous := [student.id for student, _ in matched.values() if is_anonymous(student)]:
+        notes.append(
+            f"The work of {', '.join(anonymous)} was anonymous, so only a signature or a TA says whose it is. "
+            "Canvas imports these totals only after the assignment's grades have been posted."
+        )
+    # Canvas passes over a byte order mark before “Student”, but not before “LastName”.
+    content = csv_bytes([table.header, *rows.values()], table.separator, bom=table.header[0] == "Student")
     return Filled({"canvas.csv": content}, filled, [f"Column: {table.header[column]}", *notes])
 
 

@@ -35,5 +35,6 @@ def class_table(sheet: Sheet, students: Iterable[Totals]) -> list[list[object]]:
     return rows
 
 
-def as_csv(rows: Iterable[Iterable[object]]) -> bytes:
-    return csv_bytes(map(spreadsheet_cell, row) for row in rows)
+def as_csv(rows: Iterable[Iterable[object]], bom: bool = False) -> bytes:
+    """Programs read `grades.csv`, and would take a byte order mark for part of its first title."""
+    return csv_bytes((map(spreadsheet_cell, row) for row in rows), bom=bom)

@@ -7,21 +7,28 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from grader.students.groups import group_key
 from grader.students.names import may_be_same, spellings, words
 from grader.students.student import Handle
 
 
 @dataclass(frozen=True)
 class RosterRow:
-    """`keys` are all of a student's ids and user names. Moodle's worksheet adds a `participant` and a time."""
+    """`keys` are all of a student's ids and user names. Those with the same `group` hand in together."""
 
     id: str
     name: str = ""
     emails: tuple[str, ...] = ()
     keys: tuple[str, ...] = ()
+    # From Moodle's worksheet: the student's number in this assignment, and the time of their work as it is written.
     participant: str = ""
     submitted: str = ""
     group: str = ""
+    # The word before that number, which stands for the name in blind marking.
+    alias: str = ""
+    is_draft: bool = False
+    # Only where the table says that an id is Canvas's.
+    canvas_id: str = ""
 
     @property
     def handles(self) -> list[Handle]:
@@ -69,6 +76,23 @@ class Roster:
         most = max(shared.values(), default=0)
         return sorted((row for row in shared if shared[row] == most), key=lambda row: row.id)[:5]
 
+    def with_handle(self, handle: Handle) -> list[RosterRow]:
+        """The row that a student was once made from."""
+        return self._find("handle", [str(handle)])
+
+    def with_canvas_id(self, id: str) -> list[RosterRow]:
+        return self._find("canvas", [id])
+
+    def in_group(self, name: str) -> list[RosterRow]:
+        """The members of the one group that has this name, perhaps without its spaces and punctuation."""
+        rows = self._find("group", [group_key(name)])
+        return rows if len({row.group for row in rows}) == 1 else [row for row in rows if row.group == name]
+
+    @cached_property
+    def has_moodle_groups(self) -> bool:
+        """Whether it is the worksheet of an assignment that is handed in by groups."""
+        return any(row.participant and row.group for row in self.rows)
+
     def _find(self, kind: str, values: Iterable[str]) -> list[RosterRow]:
         return sorted({row for value in values for row in self._index.get((kind, value), ())}, key=lambda row: row.id)
 
@@ -83,6 +107,9 @@ class Roster:
                 "name": spellings(row.name),
                 "word": words(row.name),
                 "participant": [row.participant],
+                "handle": [str(row.handles[0])],
+                "canvas": [row.canvas_id],
+                "group": [group_key(row.group)],
             }
             for kind, found in values.items():
                 for value in set(found) - {""}:

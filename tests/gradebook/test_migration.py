@@ -102,7 +102,7 @@ def test_a_released_term_opens_whole_and_its_migration_survives_a_kill(released)
     }
     assert opened(course / "submissions/more", "more").totals["ada-2"].written_score == 2
     run("export", "term", "--provisional", "--course", course)
-    with (course / "reports/term/term.csv").open(encoding="utf-8") as file:
+    with (course / "reports/term/term.csv").open(encoding="utf-8-sig") as file:
         table = {row["email"]: (row["more"], row["toy"]) for row in csv.DictReader(file)}
     assert [table[f"{who}example.edu"] for who in ("ada@", "ada@other.", "b.mueller@")] == [
         ("", "7.5"),

@@ -3,6 +3,7 @@
 import csv
 import io
 import shutil
+import subprocess
 import zipfile
 
 import openpyxl
@@ -10,13 +11,17 @@ import pytest
 from msgspec.structs import replace
 
 from grader.errors import UserError
+from grader.inbox.submission import Attempt
 from grader.publish.canvas import fill_canvas
 from grader.publish.matching import Marks
 from grader.publish.moodle import fill_moodle
-from grader.students.roster_file import read_class_table
+from grader.spreadsheet import read_table
+from grader.students.roster_file import class_rows, read_class_table
 from grader.students.student import Handle, Student
-from tests.classroom import MAILS, graded_class, job_for, opened, refused, run
-from tests.post import ROSTER
+from grader.web.spreadsheet import read_marks, write_marks
+from tests.classroom import MAILS, graded_class, job_for, marking, opened, refused, run
+from tests.inbox.test_lms import BLIND, GROUPS
+from tests.post import ROSTER, eml, work
 from tests.support import TOY_COURSE, write_files
 
 CANVAS = """Student,ID,SIS Login ID,Section,Quiz (7),Toy (55),Current Score
@@ -38,7 +43,8 @@ Teilnehmer/in10;Kim Lee;kim.lee@example.edu;Abgegeben;;10,00;-
 @pytest.fixture(scope="module")
 def inbox(tmp_path_factory):
     course = shutil.copytree(TOY_COURSE, tmp_path_factory.mktemp("export") / "course")
-    return graded_class(course, MAILS | {"roster.csv": ROSTER + "eve,=cmd(),eve@example.edu"})
+    ada = eml("ada@example.edu", {"toy.ipynb": work(proof="Für σ > 0.")})
+    return graded_class(course, MAILS | {"ada.eml": ada, "roster.csv": ROSTER + "eve,=cmd(),eve@example.edu"})
 
 
 @pytest.fixture
@@ -130,3 +136,126 @@ def test_an_id_yields_to_a_name_that_fits_another_row(inbox, table):
     marks = totals(inbox, Student("kim2", "Kim Park"))
     filled = fill_canvas(read_class_table(table(text)), opened(inbox).sheet, marks, None)
     assert [row[5] for row in rows(filled.files["canvas.csv"])[-2:]] == ["1.00", "7"]
+
+
+def handed_in(inbox, *work):
+    """Each is a student, the path of their work, and their total."""
+    ada = opened(inbox).totals["ada"]
+    attempts = {path: (Attempt(path, path, None, False, {}, "counted"),) for _, path, _ in work}
+    reports = ["students/ada.html", "students/ben.html", "students/kim1.html"]
+    return Marks(
+        [
+            (student, replace(ada, id=student.id, score=score, attempts=attempts[path], report=report))
+            for (student, path, score), report in zip(work, reports, strict=False)
+        ]
+    )
+
+
+def to_moodle(inbox, path, *work):
+    """The grades, the names in the feedback, and the notes."""
+    filled = fill_moodle(read_class_table(path), handed_in(inbox, *work), job_for(inbox).out)
+    header, *lines = rows(filled.files["moodle.csv"])
+    with zipfile.ZipFile(io.BytesIO(filled.files["moodle-feedback.zip"])) as feedback:
+        return [line[header.index("Grade")] for line in lines], feedback.namelist(), " ".join(filled.notes)
+
+
+def listed(path):
+    return [
+        Student(row.id, row.name, handles=tuple(row.handles)) for row in class_rows(read_class_table(path)).values()
+    ]
+
+
+def test_each_member_of_a_moodle_group_gets_a_row_and_a_report_in_the_groups_folder(inbox, table):
+    ada, ben, cy, *_ = listed(path := table(GROUPS))
+    folder = "Ridge Riders_7_assignsubmission_file"
+    grades, feedback, notes = to_moodle(inbox, path, (ada, folder, 7), (ben, folder, 6), (cy, "cy.eml", 3))
+    assert grades == ["7", "6", "3", "", "", ""]
+    assert feedback == [f"{folder}_/report-ada.html", f"{folder}_/report-ben.html"]
+    assert "no report for cy" in notes
+    assert "for Ben Müller, but this does not" in to_moodle(inbox, path, (ada, folder, 7))[2]
+    with pytest.raises(UserError, match="cy has the work of Ridge Riders, but is not in that group"):
+        to_moodle(inbox, path, (cy, folder, 7))
+
+
+def test_a_groups_number_is_no_participants_when_the_worksheet_comes_only_at_export(inbox, table):
+    def group(name, number, score):
+        student = Student(name.lower(), name, handles=(Handle("moodle", number),))
+        return student, f"all.zip/{name}_{number}_assignsubmission_file", score
+
+    grades, feedback, notes = to_moodle(inbox, table(GROUPS), group("Ridge Riders", "13", 7), group("R&D 2", "14", 2))
+    assert (grades, feedback) == (["7", "7", "2", "2", "", ""], ["R&D 2_14_assignsubmission_file_/report.html"])
+    assert "goes to Ada Example and Ben Müller" in notes
+    assert "no report for ridge riders" in notes
+    with pytest.raises(UserError, match="no single row for others"):
+        to_moodle(inbox, table(GROUPS), group("Others", "13", 7))
+    with pytest.raises(UserError, match="no single row for others"):
+        to_moodle(inbox, table(BLIND), group("Others", "11", 7))
+
+
+def test_blind_work_gets_its_row_in_moodle(inbox, table):
+    unlisted = Student("participant-12", "Ada Example", handles=(Handle("moodle", "12"),))
+    folder = "Participant_12_assignsubmission_file"
+    assert to_moodle(inbox, table(BLIND), (unlisted, folder, 7))[:2] == (["", "7"], [f"{folder}/report.html"])
+    partner = listed(table(BLIND))[0]
+    grades, feedback, _ = to_moodle(inbox, table(BLIND), (unlisted, folder, 7), (partner, folder, 7))
+    assert (grades, feedback[1]) == (["7", "7"], "Participant_11_assignsubmission_file_/report.html")
+
+
+def test_canvas_groups_get_their_rows_and_anonymous_work_an_explanation(inbox, table):
+    def grades(*work):
+        filled = fill_canvas(read_class_table(table(CANVAS)), opened(inbox).sheet, handed_in(inbox, *work), None)
+        return [row[5] for row in rows(filled.files["canvas.csv"])[3:5]], " ".join(filled.notes)
+
+    upload, uploader = "team_b_101_5001_toy.ipynb", (Handle("canvas", "101"),)
+    first_signer, partner = Student("ben", "Ben Müller", handles=uploader), Student("x", "Ada Example")
+    assert grades((first_signer, upload, 6), (partner, upload, 7))[0] == ["7", "6"]
+    assert grades((Student("101", "team_b", handles=uploader), upload, 7))[0] == ["7", "2.00"]
+    upload, anonymous = "anon_00101_5001_toy.ipynb", (Handle("canvas", "anon-00101"),)
+    with pytest.raises(UserError, match="SpeedGrader"):
+        grades((Student("anon-00101", handles=anonymous), upload, 7))
+    found, notes = grades((Student("anon-00101", "Ben Müller", handles=anonymous), upload, 7))
+    assert (found, "was anonymous" in notes) == (["", "7"], True)
+
+
+@pytest.fixture(scope="module")
+def exported(inbox, tmp_path_factory):
+    """Every table that a TA may open in a spreadsheet."""
+    folder, out = tmp_path_factory.mktemp("exported"), job_for(inbox).out
+    write_files(folder, {"in/canvas": CANVAS, "in/moodle": MOODLE.replace(",00", "").replace(";", ",")})
+    marks, tables = totals(inbox, Student("ada")), {path.name: read_class_table(path) for path in folder.glob("in/*")}
+    write_files(folder, fill_canvas(tables["canvas"], opened(inbox).sheet, marks, None).files)
+    write_files(folder, fill_moodle(tables["moodle"], marks, out).files)
+    write_marks(marking(inbox).state(), folder / "marks.csv")
+    run("export", "term", inbox, "--provisional", "--out", folder / "term")
+    run("export", "xlsx", inbox, "--provisional")
+    return [*sorted(folder.rglob("*.csv")), shutil.copy(out / "grades.xlsx", folder / "grades.xlsx")]
+
+
+def test_tables_for_people_tell_excel_that_they_are_utf_8_and_the_one_for_programs_is_plain(inbox, exported):
+    starts = {path.name: path.read_bytes()[:3] for path in exported[:-1]}
+    assert starts == dict.fromkeys(["canvas.csv", "marks.csv", "moodle.csv", "term.csv"], b"\xef\xbb\xbf")
+    assert (job_for(inbox).out / "grades.csv").read_bytes().startswith(b"id,")
+
+
+@pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
+def test_the_tables_survive_libreoffice(inbox, exported, tmp_path):
+    def converted(paths, form, *options):
+        folder = tmp_path / form[:3]
+        command = ["soffice", f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}", "--headless", "--convert-to"]
+        subprocess.run(
+            [*command, form, *options, "--outdir", folder, *paths], check=True, capture_output=True, timeout=100
+        )
+        return [folder / f"{path.stem}.{form[:3]}" for path in paths]
+
+    def cells(path):
+        found = read_table(path, "id|student", "an id")
+        lines = [found.header, *found.rows.values()]
+        return [[cell.removesuffix(".00").removesuffix(".0").lower() for cell in line] for line in lines]
+
+    # What the dialog would offer: 44, 34 and 76 are a comma, a quotation mark and UTF-8.
+    as_csv = "Text - txt - csv (StarCalc):44,34,76"
+    saved = converted([*converted(exported[:-1], "ods", f"--infilter={as_csv}"), exported[-1]], f"csv:{as_csv}")
+    for before, after in zip(exported, saved, strict=True):
+        assert cells(after) == cells(before), before.name
+        assert ("Für σ" if after.stem == "marks" else "Müller") in after.read_text(encoding="utf-8")
+    assert read_marks(marking(inbox).state(), saved[1]).conflicts == {}

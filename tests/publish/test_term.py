@@ -27,7 +27,7 @@ def batch(course, sheet, mails, *options):
 
 def table(course, *options):
     said = run("export", "term", *options, cwd=course)
-    with (course / said.split("Written: ")[1].strip()).open(encoding="utf-8") as file:
+    with (course / said.split("Written: ")[1].strip()).open(encoding="utf-8-sig") as file:
         return {
             row["id"]: (row["toy"], row["more"], row["score"], row["max_score"]) for row in csv.DictReader(file)
         }, said

@@ -101,3 +101,46 @@ def test_a_roster_needs_no_id_column(read):
 def test_a_roster_that_cannot_be_trusted_is_refused_with_the_cause(read, content, cause):
     with pytest.raises(UserError, match=cause):
         read(content)
+
+
+@pytest.mark.parametrize(
+    ("title", "cells", "groups"),
+    [
+        ("Team", ["Owls", "owls", "-", "n/a", "2.0"], ["Owls", "Owls", "", "", "2"]),
+        ("Gruppe", ["1", "1", "Default group"], ["1", "1", ""]),
+        ("Group,Project group", ["A,1", "A,2"], ["1", "2"]),
+        ("Tutorial group", ["1", "1"], ["", ""]),
+        ("Übungsgruppe,Section", ["1,A", "1,A"], ["", ""]),
+        ("Group", ["Mon 10:15", "Mon 10:15", "Tutorial 2"], ["", "", ""]),
+        ("Group", ["A"] * 12, [""] * 12),
+    ],
+)
+def test_a_column_of_teams_gives_groups_and_one_of_tutorial_groups_does_not(read, title, cells, groups):
+    rows = read(f"id,{title}\n" + "".join(f"s{n},{cell}\n" for n, cell in enumerate(cells)))
+    assert [row.group for row in rows] == groups
+
+
+@pytest.mark.parametrize("without", [(), (1, 2, 3), (5,), (6, 9), (1, 2, 3, 5, 6, 9)])
+def test_a_worksheet_in_an_unknown_language_is_read_by_its_structure(read, without):
+    """Columns 1 to 3 are personal, 5 has the group, and 6 and 9 the marker and the state of the marking."""
+    lines = [
+        "Ⴀ;Ⴁ;Ⴂ;Ⴃ;Ⴄ;Ⴅ;Ⴆ;Ⴇ;Ⴈ;Ⴉ;Ⴊ;Ⴋ;Ⴌ",
+        "ႠႡ7;Ada Example;ada@example.edu;Physics;In - late (1 h);Owls;Tim;;8,00;New;Y;5 Ⴀ 2027 21.05;-",
+        "ႠႡ8;Ben Müller;ben@example.edu;Physics;Draft (not in);Bees;Tim;7,50;8,00;New;Y;6 Ⴀ 2027 21.05;-",
+        "ႠႡ9;Cy Young;cy@example.edu;Physics;Nothing;In no group, so unable to hand in.;Tim;;8,00;New;Y;-;-",
+    ]
+    rows = read("\n".join(";".join(c for n, c in enumerate(line.split(";")) if n not in without) for line in lines))
+    assert [(row.participant, row.is_draft, row.submitted[0]) for row in rows] == [
+        ("7", False, "5"),
+        ("8", True, "6"),
+        ("9", False, "-"),
+    ]
+    assert [row.group for row in rows] == (["", "", ""] if 5 in without else ["Owls", "Bees", ""])
+    assert (rows[0].id, rows[0].name) == (("participant-7", "") if 1 in without else ("ada", "Ada Example"))
+
+
+def test_a_roster_with_numbered_ids_and_a_constant_column_is_no_worksheet(read):
+    assert [row.id for row in read("id,name,grade,year\nstudent1,Ada,,2027\nstudent2,Ben,,2027")] == [
+        "student1",
+        "student2",
+    ]

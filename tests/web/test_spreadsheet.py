@@ -46,7 +46,7 @@ def test_two_tas_split_the_work(course, tmp_path, table):
     ben = written(course)["ben"]
     assert (ben["rubric"], ben["comment"], ben["changed"]) == (entered.items, entered.comment, True)
     run("mark", inbox, "--from-csv", file, "--replace", "--to-csv", tmp_path / "all.csv")
-    with (tmp_path / "all.csv").open(encoding="utf-8", newline="") as result:
+    with (tmp_path / "all.csv").open(encoding="utf-8-sig", newline="") as result:
         assert [(row["student"], row["score"]) for row in csv.DictReader(result)] == [
             ("ada", "1"),
             ("ben", "1"),
