@@ -129,7 +129,8 @@ def _add_members(
         free = [row for row in group.rows if numbers[row] not in matched]
         if free and _stands_for_group(student, group):
             matched |= {numbers[row]: (student, totals) for row in free}
-            notes.append(f"The total of {group.upload.name} goes to {_names(free)}.")
+            rest = " Canvas names no other member." if group.upload.system == "canvas" else ""
+            notes.append(f"The total of {group.upload.name} goes to {_names(free)}.{rest}")
     for group in dict.fromkeys(group for group, _, _ in groups):
         holders = {row: matched[numbers[row]][0].id for row in group.rows if numbers[row] in matched}
         if others := [row for row in group.rows if (group, holders.get(row)) not in sharing]:

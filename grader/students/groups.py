@@ -50,10 +50,10 @@ def moodle_groups(cells: list[str]) -> list[str]:
 def roster_groups(cells: list[str]) -> list[str]:
     """Each row's group, in its first spelling. All are empty if the column seems to hold tutorial groups."""
     spelt: dict[str, str] = {}
-    names = (re.sub(r"^(\d+)\.0$", r"\1", cell) for cell in moodle_groups(cells))
-    groups = [
-        spelt.setdefault(name.casefold(), name) if group_key(name) not in {"", *_NO_GROUP} else "" for name in names
-    ]
+    groups = []
+    for cell in moodle_groups(cells):
+        name = re.sub(r"^(\d+)\.0$", r"\1", cell) if group_key(cell) not in {"", *_NO_GROUP} else ""
+        groups.append(spelt.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name))
     sizes = Counter(filter(None, groups))
     classes = sum(bool(_CLASS.search(" ".join(words(name))) or re.search(r"\d:\d\d", name)) for name in sizes)
     are_teams = 2 * classes < len(sizes) and median(sizes.values()) <= _LARGEST_USUAL_TEAM

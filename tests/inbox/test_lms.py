@@ -96,7 +96,7 @@ def test_a_canvas_group_has_one_members_id(listed, name, table, owners, group):
 def test_names_with_digits_are_canvas_groups_only_if_they_fit_together(take):
     files = ["owls_2_101_5001_toy.ipynb", "owls_2_101_5002_helper.py", "r2d2_103_5003_toy.ipynb"]
     assert take({name: work(name) for name in files}).files == {"101": ["helper.py", "toy.ipynb"], "103": ["toy.ipynb"]}
-    for names in [["ml1_2027_101_ada", "ml1_2027_102_ben"], ["ada_ex_101_2027_toy", "ben_m_102_2027_toy"]]:
+    for names in [["ml_a_2027_101_ada", "ml_a_2027_102_ben"], ["ada_ex_101_2027_toy", "ben_m_102_2027_toy"]]:
         assert list(take({f"{name}.ipynb": work(name) for name in names}).files) == names
 
 

@@ -106,7 +106,7 @@ def test_a_roster_that_cannot_be_trusted_is_refused_with_the_cause(read, content
 @pytest.mark.parametrize(
     ("title", "cells", "groups"),
     [
-        ("Team", ["Owls", "owls", "-", "n/a", "2.0"], ["Owls", "Owls", "", "", "2"]),
+        ("Team", ["Owls", "owls.", "-", "n/a", "2.0"], ["Owls", "Owls", "", "", "2"]),
         ("Gruppe", ["1", "1", "Default group"], ["1", "1", ""]),
         ("Group,Project group", ["A,1", "A,2"], ["1", "2"]),
         ("Tutorial group", ["1", "1"], ["", ""]),
