@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from grader.flags import Flag
 from grader.inbox.delivery import Delivery
+from grader.inbox.lms import listed_owners
 from grader.inbox.signatures import Signer, is_like
 from grader.students.names import plain_address, spellings
 from grader.students.roster import Roster, RosterRow
@@ -90,6 +91,19 @@ class Directory:
             return list(by_address)
         by_name = [bundle for spelling in sorted(spellings(signer.name)) for bundle in self._others.get(spelling, ())]
         return self._rows(self.roster.with_name(signer.name)) or list(dict.fromkeys(by_name))
+
+    def lms_group(self, delivery: Delivery, bundle: Bundle) -> list[Bundle]:
+        """The others for whom the LMS counts it. An older Moodle gives each member of a group a copy of their own."""
+        if delivery.kind == "moodle" and self.roster.has_moodle_groups and bundle.row and not delivery.is_decided:
+            rows = self.roster.in_group(bundle.row.group) if bundle.row.group else []
+        else:
+            rows = listed_owners(delivery, self.roster) if delivery.group else []
+        return [other for other in self._rows(rows) if other is not bundle]
+
+    def team(self, bundle: Bundle) -> list[Bundle]:
+        """The others in the student's group on the roster."""
+        rows = self.roster.in_group(bundle.row.group) if bundle.row and bundle.row.group else []
+        return [other for other in self._rows(rows) if other is not bundle]
 
     def mentioned(self, text: str) -> list[Bundle]:
         return self._rows(self.roster.mentioned(text))

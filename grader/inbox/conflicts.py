@@ -93,7 +93,7 @@ def _names_another(delivery: Delivery, bundle: Bundle, directory: Directory) -> 
         texts = [delivery.envelope.subject, *stems] if delivery.envelope and stems else []
         named = list(dict.fromkeys(other for text in texts for other in directory.mentioned(text)))
         return ((named[0].names or ["another student"])[0], named) if named and bundle not in named else None
-    if is_signed_by(delivery, bundle, directory):
+    if any(is_signed_by(delivery, member, directory) for member in [bundle, *directory.lms_group(delivery, bundle)]):
         return None
     signed = ", ".join(filter(None, [delivery.typed_name, delivery.typed_email])) or str(delivery.signers[0])
     named = [other for signer in delivery.signers for other in directory.find(signer)] or [
@@ -131,7 +131,9 @@ def shared_files(bundles: list[Bundle], doubts: list[Doubt], directory: Director
         file, original = holders[first]
         for bundle in (one for one in others if one not in unknown and answers_in(file, sheet)):
             delivery, has_received = holders[bundle][1], _has_received(bundle, original)
-            is_partner = (bundle in signed and original.signers[1:]) or _are_mates(first, bundle, sheet)
+            is_partner = (bundle in signed and original.signers[1:]) or (
+                sheet.max_group_size > 1 and first in directory.team(bundle)
+            )
             has_own = any(sent.programs and not sent.has(file) for sent in bundle.deliveries)
             # Many equal files, from students who have nothing to do with each other, are for the class page.
             if (
@@ -151,12 +153,6 @@ def shared_files(bundles: list[Bundle], doubts: list[Doubt], directory: Director
                 first.flags.append(
                     Kind.same_as_classmates(original.path, detail=f"{file.name} is also in {delivery.path}")
                 )
-
-
-def _are_mates(one: Bundle, other: Bundle, sheet: Sheet) -> bool:
-    return bool(
-        sheet.max_group_size > 1 and one.row and other.row and one.row.group and one.row.group == other.row.group
-    )
 
 
 def _has_received(bundle: Bundle, delivery: Delivery) -> bool:

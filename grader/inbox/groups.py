@@ -9,7 +9,6 @@ from grader.flags import Flag, Kind
 from grader.inbox.bundles import Bundle, Directory
 from grader.inbox.conflicts import sent_at
 from grader.inbox.delivery import Delivery
-from grader.inbox.lms import listed_owners
 from grader.inbox.signatures import Signer
 from grader.students.names import words
 
@@ -27,21 +26,17 @@ class Claim:
 
 def find_claims(bundles: list[Bundle], directory: Directory, most: int) -> dict[Bundle, Claim]:
     """Without a roster, a partner who has sent nothing is added to the `bundles`."""
-    teams = defaultdict(list)
-    for bundle in bundles:
-        teams[bundle.row.group.casefold() if bundle.row and most > 1 else ""].append(bundle)
     claims = {}
     for bundle in list(bundles):
         sent = [one for one in bundle.deliveries if one.files and not (one.is_doubted or one.is_copy)]
         if not (last := max(sent, key=lambda one: (bool(one.programs), sent_at(one)), default=None)):
             continue
-        if last.group and (listed := listed_owners(last, directory.roster))[1:]:
-            claim = Claim(last, [directory.listed[row] for row in listed if row != bundle.row], is_from_lms=True)
+        if members := directory.lms_group(last, bundle):
+            claim = Claim(last, members, is_from_lms=True)
         else:
             claim = _signed(last, bundle, bundles, directory)
-        if not (claim.partners or claim.unknown) and bundle.row and bundle.row.group and most > 1:
-            mates = [other for other in teams[bundle.row.group.casefold()] if other is not bundle]
-            claim = Claim(last, mates, is_from_roster=True)
+        if not (claim.partners or claim.unknown) and most > 1:
+            claim = Claim(last, directory.team(bundle), is_from_roster=True)
         claims[bundle] = claim
         # A partner who is missing from a later version may just have been forgotten.
         for earlier in (one for one in sent if one is not last and most > 1):

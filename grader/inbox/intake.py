@@ -70,9 +70,9 @@ def read_inbox(inbox: Path, rules: Rules, scratch: Path) -> Intake:
     tree = open_inbox(inbox, scratch, leave_out=rules.roster)
     senders = Senders(roster, find_staff(tree, rules.staff, roster))
     found = list(without_reference(sort_inbox(tree, senders, rules.sheet.name, inbox.is_file())))
+    found = [with_worksheet(item, roster) if isinstance(item, Delivery) else item for item in found]
     deliveries = [item for item in found if isinstance(item, Delivery)]
     wanted, doubts, files = _screen(deliveries, rules)
-    wanted = [with_worksheet(delivery, roster) for delivery in wanted]
     bundles, unsure, claims = find_owners(wanted, senders, rules.decisions, rules.sheet, rules.solutions)
     by_address = {address: bundle for bundle in bundles for address in bundle.addresses}
     doubts = [_with_sender(doubt, by_address) for doubt in doubts]

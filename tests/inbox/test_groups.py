@@ -223,3 +223,22 @@ def test_a_chosen_module_with_another_name_is_the_one_that_counts(take):
     keys = tuple(attempt.key for attempt in take(files)["ada"].attempts)
     chosen = take(files, decided={slot(Choice, "ada"): Choice(keys[1], keys)})
     assert (chosen.files, chosen["ada"].days_late) == ({"ada": ["final.py"]}, 1)
+
+
+@pytest.mark.parametrize(
+    "folders",
+    [
+        ["Owls_13_assignsubmission_file"],
+        ["Owls-Ada Example_11_assignsubmission_file_", "Owls-Ben Müller_12_assignsubmission_file_"],
+    ],
+    ids=["one folder", "a copy each"],
+)
+def test_a_moodle_group_is_its_members_whoever_signs(take, in_pairs, folders):
+    rows = [(11, "Ada Example", "ada", "Owls"), (12, "Ben Müller", "ben", "Owls"), (13, "Cy Young", "cy", "Larks")]
+    worksheet = "Identifier,Full name,Email address,Status,Group,Grade,Maximum grade\n" + "".join(
+        f"Participant {n},{name},{id}@example.edu,Submitted for grading,{group},,10\n" for n, name, id, group in rows
+    )
+    files = {f"{folder}/toy.ipynb": work(name="Ben Müller") for folder in folders}
+    taken, too_large = in_pairs(files, worksheet), take(files, worksheet)
+    assert (groups(taken), taken.flags("ada"), taken.flags("cy")) == ([["ada", "ben"]], "", "")
+    assert (groups(too_large), "max_group_size" in too_large.flags("ada")) == ([["ada", "ben"]], True)
