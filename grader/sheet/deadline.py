@@ -1,6 +1,5 @@
 """A sheet's deadline, and the penalty for being late."""
 
-import math
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
@@ -50,14 +49,27 @@ class Deadline(Struct, frozen=True, forbid_unknown_fields=True):
         return time.astimezone(zone) if time.tzinfo else time.replace(tzinfo=zone)
 
     def days_late(self, time: datetime, extension: datetime | None) -> int:
-        """Whole or part days since the deadline, or 0 within the grace period. An extension never shortens the time."""
-        due = max(self.time, extension or self.time)
-        overdue = self.local(time).astimezone(UTC) - due.astimezone(UTC)
-        return math.ceil(overdue / timedelta(days=1)) if overdue > timedelta(minutes=self.grace_minutes) else 0
+        """Whole or part days since the deadline, or 0 within the grace period. An extension never shortens the time.
+
+        A day ends at the deadline's time on the clock, so it has 23 or 25 hours when the clocks change.
+        """
+        sent = self.local(time).astimezone(UTC)
+        due = max(self.local(one).astimezone(UTC) for one in (self.time, extension or self.time))
+        if sent - due <= timedelta(minutes=self.grace_minutes):
+            return 0
+        days = max((sent - due).days - 1, 1)
+        while sent > _latest(self.local(due) + timedelta(days=days)):
+            days += 1
+        return days
 
     def penalty(self, days_late: int) -> float:
         """The share of the earned points that is taken off."""
         return min((self.penalty_percent + self.penalty_percent_per_day * days_late) / 100, 1) if days_late else 0
+
+
+def _latest(time: datetime) -> datetime:
+    """When the clocks change, a time on the clock may stand for two moments."""
+    return max(time.replace(fold=fold).astimezone(UTC) for fold in (0, 1))
 
 
 def _parse(text: str) -> datetime:

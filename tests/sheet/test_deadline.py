@@ -6,6 +6,7 @@ import pytest
 
 from grader.course import find_course
 from grader.errors import UserError
+from grader.sheet.deadline import Deadline
 
 BERLIN = 'timezone = "Europe/Berlin"'
 
@@ -59,3 +60,21 @@ def test_grace_and_penalty(read):
 
 def test_the_example_inbox_is_not_held_to_a_real_deadline(read):
     assert read(f"due = 2027-01-15\n{BERLIN}", "example") is None
+
+
+@pytest.mark.parametrize(
+    ("due", "sent", "days"),
+    [
+        ("2026-10-24 20:00", "2026-10-25 19:30+01:00", 1),
+        ("2026-10-24 20:00", "2026-10-25 20:01+01:00", 2),
+        ("2026-10-20", "2026-10-27 23:30+01:00", 7),
+        ("2026-10-24 02:30", "2026-10-25 02:15+01:00", 1),
+        ("2026-10-25 02:30", "2026-10-25 02:15+01:00", 1),
+        ("2027-03-27 20:00", "2027-03-28 19:59+02:00", 1),
+        ("2027-03-27 20:00", "2027-03-28 20:30+02:00", 2),
+    ],
+)
+def test_days_late_go_by_the_clock_when_it_changes(due, sent, days):
+    deadline, time = Deadline(due, "Europe/Berlin"), datetime.fromisoformat(sent)
+    assert deadline.days_late(time, None) == days
+    assert Deadline("2026-01-01", "Europe/Berlin").days_late(time, deadline.time.astimezone(UTC)) == days
