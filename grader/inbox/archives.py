@@ -1,9 +1,15 @@
-"""Unpacks zip and tar archives into a folder of ours, or refuses them whole."""
+"""Unpacks zip, tar and 7z archives into a folder of ours, or refuses them whole."""
 
+import io
+import json
+import os
 import re
 import shutil
 import stat
+import subprocess
+import sys
 import tarfile
+import tempfile
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -13,7 +19,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from grader.inbox.tree import is_clutter, safe_name
+from grader.inbox.tree import Refused, is_clutter, safe_name
 from grader.machine import check_room
 
 MAX_MEMBERS = 100_000
@@ -21,13 +27,12 @@ MAX_FOLDERS = 40
 UNPACKED_MEGABYTES = 200
 UNPACKED_FACTOR = 20
 
-_SUFFIX = re.compile(r"\.(zip|tar|tgz|tbz2?|txz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
-_UNSUPPORTED = re.compile(r"\.(rar|7z|zipx|sitx?|dmg|iso|cab|tar\.zst|pst|ost|olm)$", re.IGNORECASE)
+_SUFFIX = re.compile(r"\.(zip|7z|tar|tgz|tbz2?|txz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
+_UNSUPPORTED = re.compile(r"\.(rar|zipx|sitx?|dmg|iso|cab|tar\.zst|pst|ost|olm)$", re.IGNORECASE)
 _UTF8, _ENCRYPTED = 0x800, 0x1
-
-
-class Refused(Exception):
-    """The message says why, for the TA."""
+_SEVEN_ZIP = b"7z\xbc\xaf\x27\x1c"
+_SEVEN_ZIP_SECONDS, _SEVEN_ZIP_BYTES_A_SECOND = 20, 10 * 2**20
+_HAS_PASSWORD = "The archive is encrypted. Unpack it yourself, or ask for it without a password."
 
 
 @dataclass
@@ -60,26 +65,34 @@ def unpack(archive: Path, name: str, target: Path, shared: Allowance) -> None:
     room = min(shared.size, allowance(archive).size)
     try:
         with archive.open("rb") as stream:
-            if stream.read(2) == b"PK":
+            if (start := stream.read(6)).startswith(b"PK"):
                 with zipfile.ZipFile(stream) as zipped:
                     return _write(_within(_zip_members(zipped), room, shared), target)
+        if start == _SEVEN_ZIP:
+            with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+                return _write(_within(_7z_members(archive, Path(folder), room, shared.members), room, shared), target)
         if unsupported := _UNSUPPORTED.search(name):
-            raise Refused(f"A {unsupported[0].lower()} file cannot be opened. Unpack it yourself, or ask for a zip.")
+            raise Refused(
+                f"A {unsupported[0].lower()} file cannot be opened. Unpack it yourself, or ask for a zip.", "format"
+            )
         with tarfile.open(archive) as tarred:
             return _write(_within(_tar_members(tarred), room, shared), target)
     except Refused:
         raise
     except NotImplementedError:
-        raise Refused("The archive is compressed in a way that cannot be opened. Unpack it yourself.") from None
+        raise Refused(
+            "The archive is compressed in a way that cannot be opened. Unpack it yourself.", "format"
+        ) from None
     except Exception as error:
         check_room(error)
-        raise Refused("The archive is damaged, or is no zip or tar archive. Ask for it again.") from None
+        kind = "7z" if name.lower().endswith(".7z") else "zip or tar"
+        raise Refused(f"The archive is damaged, or is no {kind} archive. Ask for it again.", "damaged") from None
 
 
 def _zip_members(archive: zipfile.ZipFile) -> Iterator[_Member]:
     for info in archive.infolist():
         if info.flag_bits & _ENCRYPTED:
-            raise Refused("The archive is encrypted. Unpack it yourself, or ask for it without a password.")
+            raise Refused(_HAS_PASSWORD, "password")
         name = info.filename
         if not info.flag_bits & _UTF8:
             # macOS writes UTF-8 without saying so.
@@ -95,17 +108,41 @@ def _tar_members(archive: tarfile.TarFile) -> Iterator[_Member]:
         yield _Member(name, info.size, info.isfile(), partial(archive.extractfile, info))
 
 
+def _7z_members(archive: Path, folder: Path, room: int, most: int) -> Iterator[_Member]:
+    """Their contents wait in `folder`, unless they are past a limit."""
+    command = [sys.executable, "-P", Path(__file__).with_name("sevenzip.py"), archive, folder, room, most]
+    seconds = _SEVEN_ZIP_SECONDS + room / _SEVEN_ZIP_BYTES_A_SECOND
+    try:
+        answer = json.loads(
+            subprocess.run([*map(str, command)], capture_output=True, timeout=seconds, check=True).stdout
+        )
+    except subprocess.TimeoutExpired:
+        answer = {"error": "time"}
+    match answer.get("error"):
+        case "encrypted":
+            raise Refused(_HAS_PASSWORD, "password")
+        case "unsupported":
+            raise NotImplementedError
+        case "system":
+            raise OSError(answer["errno"], os.strerror(answer["errno"]))
+        case "time" | "memory" as limit:
+            raise Refused(f"The archive takes too much {limit} to unpack. Ask for a zip.", "format")
+    for number, (name, size, is_plain) in enumerate(answer["members"]):
+        yield _Member(name, size, is_plain, partial(io.FileIO, folder / str(number)))
+
+
 def _within(members: Iterator[_Member], room: int, shared: Allowance) -> list[_Member]:
     found, size = [], 0
     for member in members:
         found.append(member)
         size += member.size
         if len(found) > shared.members:
-            raise Refused(f"The archive holds more than {MAX_MEMBERS:,} files, which is the limit.")
+            raise Refused(f"The archive holds more than {MAX_MEMBERS:,} files, which is the limit.", "too large")
         if size > room:
             raise Refused(
                 f"The archive unpacks to more than the limit: {UNPACKED_MEGABYTES} MB, "
-                f"or {UNPACKED_FACTOR} times its own size if that is more."
+                f"or {UNPACKED_FACTOR} times its own size if that is more.",
+                "too large",
             )
     shared.size -= size
     shared.members -= len(found)

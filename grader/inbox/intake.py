@@ -19,6 +19,7 @@ from grader.inbox.sorting import sort_inbox
 from grader.inbox.submission import FileOutcome, Submission, Unassigned
 from grader.inbox.tree import File, Skipped, digests, leaves
 from grader.inbox.unpacking import open_inbox
+from grader.inbox.unusable import with_problems
 from grader.sheet.deadline import Deadline
 from grader.sheet.outline import Sheet
 from grader.students.names import mentions_sheet
@@ -27,6 +28,11 @@ from grader.students.roster_file import read_roster
 from grader.students.student import Student
 
 _BY_A_TA = "By a TA."
+# Stored keys hold these reasons, whatever is wrong with such a file.
+_KEYED_REASONS = {
+    ".7z": "A .7z file cannot be opened. Unpack it yourself, or ask for a zip.",
+    "winmail.dat": "Outlook has packed the attachments into winmail.dat. Ask for them again in a plain-text mail.",
+}
 
 
 @dataclass(frozen=True)
@@ -85,7 +91,7 @@ def read_inbox(inbox: Path, rules: Rules, scratch: Path) -> Intake:
             files += [FileOutcome(path, "unassigned", reason=item.reason) for path in _paths(doubt.delivery)]
     mails = {left: sent.envelope for sent in deliveries for left in sent.skipped}
     sent_by = {left: one.id for bundle, one in names.items() for sent in bundle.deliveries for left in sent.skipped}
-    for left, key in _skipped(found).items():
+    for left, key in _skipped(found, rules.decisions).items():
         files.append(outcome := _outcome(left, key, rules.decisions))
         if outcome.outcome == "unassigned":
             unassigned.append(
@@ -94,7 +100,7 @@ def read_inbox(inbox: Path, rules: Rules, scratch: Path) -> Intake:
     submitted = [_submission(bundle, student, rules, decisions) for bundle, student in names.items()]
     return Intake(
         in_order(one for one, _ in submitted),
-        sorted(unassigned, key=lambda item: item.path),
+        sorted(with_problems(unassigned, deliveries, senders.staff), key=lambda item: item.path),
         sorted([*files, *(file for _, theirs in submitted for file in theirs)], key=lambda file: file.path),
         {leaf.digest: leaf.content for leaf in leaves(tree) if isinstance(leaf, File)},
         students,
@@ -122,10 +128,11 @@ def _screen(deliveries: list[Delivery], rules: Rules) -> tuple[list[Delivery], l
     return wanted, doubts, ignored
 
 
-def _skipped(found: list[Delivery | Skipped]) -> dict[Skipped, str]:
+def _skipped(found: list[Delivery | Skipped], decisions: Decisions) -> dict[Skipped, str]:
     """All that was not opened, each with the key for a TA's decision on it."""
-    loose = {item: _key(item) for item in found if isinstance(item, Skipped)}
-    return loose | {item: _key(item, sent) for sent in found if isinstance(sent, Delivery) for item in sent.skipped}
+    loose = {item: _key(item, None, decisions) for item in found if isinstance(item, Skipped)}
+    deliveries = (sent for sent in found if isinstance(sent, Delivery))
+    return loose | {item: _key(item, sent, decisions) for sent in deliveries for item in sent.skipped}
 
 
 def _outcome(left: Skipped, key: str, decisions: Decisions) -> FileOutcome:
@@ -163,7 +170,7 @@ def _submission(
         (Kind.empty_archive if item.is_empty_archive else Kind.unopened)(item.path, detail=item.reason)
         for sent in bundle.deliveries
         for item in sent.skipped
-        if item.reason and not decisions.get(Owner, subject=_key(item, sent))
+        if item.reason and not decisions.get(Owner, subject=_key(item, sent, decisions))
     ]
     flags = (*submission.flags, *bundle.flags, *unopened)
     names = {file: name for name, file in used.items()}
@@ -219,6 +226,9 @@ def _paths(delivery: Delivery) -> list[str]:
     return [file.path for file in delivery.files.values()] or [delivery.path]
 
 
-def _key(item: Skipped, delivery: Delivery | None = None) -> str:
-    """Within a mailbox, tomorrow's export may give the same path to another student's mail."""
-    return digest(delivery.key if delivery else item.path, item.name, item.reason)
+def _key(item: Skipped, delivery: Delivery | None, decisions: Decisions) -> str:
+    """Tomorrow's export may give a mail another path, and its path to another mail. Older decisions go by the path."""
+    reason = next((reason for end, reason in _KEYED_REASONS.items() if item.name.lower().endswith(end)), item.reason)
+    key = digest(delivery.key if delivery else item.path, item.name, reason)
+    is_by_path = not (delivery and delivery.envelope)
+    return digest(item.origin) if item.origin and is_by_path and not decisions.get(Owner, subject=key) else key

@@ -8,10 +8,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email import message_from_bytes, policy
-from email.message import EmailMessage, MIMEPart
+from email.message import EmailMessage, Message, MIMEPart
+from email.parser import BytesHeaderParser
 from email.utils import getaddresses, parsedate_to_datetime
 from functools import lru_cache
 
+from grader.digest import digest
+from grader.inbox.sender_checks import failed_check
 from grader.inbox.times import possible_times
 from grader.inbox.tree import Envelope, safe_name
 from grader.students.names import ADDRESS
@@ -21,6 +24,8 @@ _BODY_LENGTH = 100_000
 _LOGO_BYTES = 15_000
 # The library parses a header anew each time that it is asked for.
 _POLICY = policy.default.clone(header_factory=lru_cache(maxsize=64)(policy.default.header_factory))
+_BEFORE_HEADERS = re.compile(rb"(\xef\xbb\xbf)?\s*(>?From( .*|\r)?\n)*")
+_NO_REPLY = re.compile(r"(.*[-_.+])?(no|do[-_.]?not)[-_.]?reply\b")
 _CLOUD = re.compile(
     r"https?://[\w.-]{0,80}(?:drive\.google|docs\.google|colab\.research|dropbox|1drv|onedrive|sharepoint|icloud"
     r"|wetransfer|we\.tl|github|gitlab|nextcloud|box\.com|kaggle|deepnote|overleaf)[^\s<>\"]*"
@@ -35,11 +40,27 @@ _QUOTED_DATE = re.compile(
 
 
 def parse(content: bytes) -> EmailMessage:
-    return message_from_bytes(content.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=_POLICY)
+    return message_from_bytes(_BEFORE_HEADERS.sub(b"", content, count=1), policy=_POLICY)
+
+
+def identity(source: bytes | EmailMessage) -> str:
+    """The same for a mail in every export, though programs add headers and change line ends. It may be damaged."""
+    head: Message
+    if isinstance(source, bytes):
+        start = _BEFORE_HEADERS.sub(b"", source[:_BODY_LENGTH], count=1)
+        end = found.end() if (found := re.search(rb"\n\r?\n", start)) else len(start)
+        head = BytesHeaderParser().parsebytes(start[:end])
+        rest = b"" if "message-id" in head else b"".join(start[end if head.keys() else 0 :].split())[:10_000]
+    else:
+        head, rest = source, b""
+    return digest(*(_raw(head, field).split() for field in ("message-id", "from", "date", "subject")), rest)
 
 
 def envelope(message: EmailMessage) -> Envelope:
     name, address = next(iter(_people(message, "from")), ("", ""))
+    if not address and (named := re.match(r'\s*"([^"@]+)"', _raw(message, "from"))):
+        # Outlook may know no more of a sender than the name.
+        name = named[1]
     if " via " in name:
         # A mailing list has put its own address on everybody's mail.
         name, address = next(iter(_people(message, "x-original-from") + _people(message, "reply-to")), (name, address))
@@ -52,6 +73,8 @@ def envelope(message: EmailMessage) -> Envelope:
         " ".join(_message_ids(message, "message-id")[:1]),
         " ".join(_message_ids(message, "references")[-10:]),
         tuple(address for field in ("to", "cc") for _, address in _people(message, field)),
+        failed_check([str(value) for field, value in message.raw_items() if field.lower() == "authentication-results"]),
+        _raw(message, "auto-submitted").strip().lower().startswith("auto-replied") or bool(_NO_REPLY.match(address)),
     )
 
 
@@ -77,14 +100,17 @@ def attachments(part: MIMEPart) -> Iterator[tuple[str, bytes | EmailMessage | No
         content = part.get_payload(decode=True)
         assert isinstance(content, bytes | None)
         is_logo = kind.startswith("image/") and "content-id" in part and len(content or b"") < _LOGO_BYTES
-        name = safe_name(name or f"attachment{mimetypes.guess_extension(kind) or ''}")
-        yield name, None if is_logo or kind.endswith(("applefile", "-signature", "calendar")) else content
+        yield file_name(part), None if is_logo or kind.endswith(("applefile", "-signature", "calendar")) else content
+
+
+def file_name(part: MIMEPart) -> str:
+    return safe_name(part.get_filename() or f"attachment{mimetypes.guess_extension(part.get_content_type()) or ''}")
 
 
 def body(message: EmailMessage) -> str:
     """The start of the text, with any HTML reduced to its lines and links."""
     with suppress(LookupError, ValueError):
-        if part := message.get_body(("plain", "html")):
+        if part := _body_part(message):
             text = str(part.get_content())[:_BODY_LENGTH].replace("\r", "")
             if part.get_content_subtype() == "plain":
                 return text
@@ -93,6 +119,15 @@ def body(message: EmailMessage) -> str:
                 re.sub(r"<[^<>]*>", "", re.sub(r'<a [^<>]*href="(http[^"<>]*)"[^<>]*>', r" \1 ", text))
             )
     return ""
+
+
+def _body_part(message: EmailMessage) -> MIMEPart | None:
+    """The text may lie in a wrapper, beside a blank one."""
+    part = message.get_body(("plain", "html"))
+    if part is not None and message.get_content_maintype() == "multipart" and not str(part.get_payload()).strip():
+        others = (other.get_body(("plain", "html")) for other in message.iter_parts())
+        return next((other for other in others if other and str(other.get_payload()).strip()), None)
+    return part
 
 
 def cloud_link(text: str) -> str:
@@ -145,7 +180,7 @@ def _header(message: EmailMessage, field: str) -> str:
     return ""
 
 
-def _raw(message: MIMEPart, field: str) -> str:
+def _raw(message: Message, field: str) -> str:
     return next((str(value) for name, value in message.raw_items() if name.lower() == field), "")
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 
 from grader.autograde.result import Result
 from grader.flags import Flag
-from grader.inbox.tree import Envelope
+from grader.inbox.tree import Envelope, Problem
 from grader.notebook.program import Unreadable
 from grader.notebook.work import is_document
 from grader.students.student import Student
@@ -84,6 +84,8 @@ class Unassigned(Struct, frozen=True):
     student: str = ""
     # The mail that it came with, if any.
     thread: Envelope | None = None
+    # What the sender of that mail can be asked to mend.
+    problem: Problem = ""
 
 
 class FileOutcome(Struct, frozen=True):

@@ -5,15 +5,34 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import Literal
 
 from grader.notebook.program import stem
 from grader.text import printable
+
+MAX_NESTING = 8
+MAX_ATTACHMENTS = 500
+TOO_DEEP = f"Archives and mails are nested more than {MAX_NESTING} deep, which is the limit."
+TOO_MANY_ATTACHMENTS = f"The mail has more than {MAX_ATTACHMENTS} attachments, which is the limit."
 
 _CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "node_modules", "site-packages"}
 _CLUTTER_PATTERN = re.compile(
     r"\..*|~\$.*|.*\.(pyc|p7s|msf|ics|vcf)|signature\.asc|att\d+\.html?|table_of_contents|dovecot[.-].*|maildirfolder"
 )
 _LONGEST_NAME = 200
+
+# What a sender can mend, if anything. The names are stored.
+Problem = Literal[
+    "", "link", "no attachment", "encrypted mail", "wrapped", "password", "format", "empty", "damaged", "too large"
+]
+
+
+class Refused(Exception):
+    """The message says why, for the TA."""
+
+    def __init__(self, reason: str, problem: Problem = "") -> None:
+        super().__init__(reason)
+        self.problem = problem
 
 
 @dataclass(frozen=True)
@@ -29,12 +48,20 @@ class File:
 
 @dataclass(frozen=True)
 class Skipped:
-    """Something that is not opened. Without a `reason` it is clutter."""
+    """Something that is not opened. Without a `reason` it is clutter.
+
+    If it is a mail or lies in one, `origin` is like its path, but the same wherever that mail is saved.
+    """
 
     path: str
     name: str
     reason: str = ""
-    is_empty_archive: bool = False
+    problem: Problem = ""
+    origin: str = ""
+
+    @property
+    def is_empty_archive(self) -> bool:
+        return self.problem == "empty"
 
 
 @dataclass(frozen=True)
@@ -60,6 +87,8 @@ class Envelope:
     recipients: tuple[str, ...] = ()
     # The receiving server's sender check that it failed, such as "DMARC".
     failed_check: str = ""
+    # A program has sent it, as with an out-of-office reply.
+    is_automatic: bool = False
 
 
 @dataclass(frozen=True)

@@ -10,19 +10,34 @@ from email.message import EmailMessage
 from pathlib import Path
 
 from grader.digest import digest
-from grader.inbox import mail
-from grader.inbox.archives import MAX_FOLDERS, Allowance, Refused, allowance, archive_stem, unpack
+from grader.inbox import apple, mail
+from grader.inbox.archives import MAX_FOLDERS, Allowance, allowance, archive_stem, unpack
+from grader.inbox.mailboxes import is_mailbox, split_mailbox
 from grader.inbox.submission import MAX_MEGABYTES
-from grader.inbox.tree import File, Folder, Mail, Node, Skipped, is_clutter, safe_name
+from grader.inbox.tree import (
+    MAX_ATTACHMENTS,
+    MAX_NESTING,
+    TOO_DEEP,
+    TOO_MANY_ATTACHMENTS,
+    File,
+    Folder,
+    Mail,
+    Node,
+    Refused,
+    Skipped,
+    is_clutter,
+    safe_name,
+)
+from grader.inbox.wrappers import is_wrapper, open_wrapper, unwrap
 from grader.machine import check_room
 from grader.notebook.program import TELLING_BYTES, is_program
 
-MAX_NESTING = 8
 MAX_MAIL_MEGABYTES = 100
-MAX_ATTACHMENTS = 500
 
-_MBOX_START = re.compile(rb"From \S.*\r?\n[\w-]+:")
 _MAIL_START = re.compile(rb"(Return-Path|Delivered-To|Received|MIME-Version|Message-ID): .*\r?\n([\w-]+:|\s)", re.I)
+_DAMAGED = "The mail is damaged and cannot be read. Save it again."
+
+_Content = bytes | EmailMessage | Refused | None
 
 
 @dataclass(frozen=True)
@@ -34,14 +49,19 @@ class _Place:
     path: str = ""
     nesting: int = 0
     allowance: Allowance | None = None
+    origin: str = ""
 
     def at(self, name: str) -> "_Place":
-        return replace(self, path=f"{self.path}/{name}" if self.path else name)
+        origin = self.origin and f"{self.origin}/{name}"
+        return replace(self, path=f"{self.path}/{name}" if self.path else name, origin=origin)
 
     def deeper(self) -> "_Place":
         if self.nesting >= MAX_NESTING:
-            raise Refused(f"Archives and mails are nested more than {MAX_NESTING} deep, which is the limit.")
+            raise Refused(TOO_DEEP)
         return replace(self, nesting=self.nesting + 1)
+
+    def refused(self, name: str, error: Refused) -> Skipped:
+        return Skipped(self.path, name, str(error), error.problem, self.origin)
 
 
 def open_inbox(inbox: Path, scratch: Path, leave_out: Path | None = None) -> Folder:
@@ -59,6 +79,8 @@ def _open(path: Path, name: str, place: _Place) -> Node:
         is_folder = path.is_dir() and not path.is_symlink()
         if path == place.leave_out or is_clutter(name, [child.name for child in path.iterdir()] if is_folder else ()):
             return Skipped(place.path, name)
+        if apple.is_bookkeeping(path):
+            return Skipped(place.path, name)
         if is_folder:
             if place.path.count("/") > 2 * MAX_FOLDERS:
                 raise Refused(f"Folders are nested more than {2 * MAX_FOLDERS} deep, which is the limit.")
@@ -68,7 +90,7 @@ def _open(path: Path, name: str, place: _Place) -> Node:
             raise Refused("It is a link or a special file, and those are never opened.")
         return _open_file(path, name, place)
     except Refused as error:
-        return Skipped(place.path, name, str(error))
+        return place.refused(name, error)
     except OSError as error:
         check_room(error)
         return Skipped(place.path, name, f"It cannot be opened: {error.strerror}.")
@@ -81,15 +103,19 @@ def _open_file(path: Path, name: str, place: _Place) -> Node:
         target = Path(tempfile.mkdtemp(dir=place.scratch))
         unpack(path, name, target, shared)
         if not (children := _children(target, inner)):
-            return Skipped(place.path, name, "The archive is empty. Ask for it again.", is_empty_archive=True)
+            raise Refused("The archive is empty. Ask for it again.", "empty")
         return Folder(place.path, stem, children, is_archive=True)
-    if name.lower() == "winmail.dat":
-        raise Refused("Outlook has packed the attachments into winmail.dat. Ask for them again in a plain-text mail.")
     size = path.stat().st_size
+    if is_wrapper(name):
+        _check_size(size)
+        return _wrapper(path.read_bytes(), name, place.deeper())
+    if name.lower().endswith(".emlx"):
+        _check_size(size)
+        return _mail(path, name, place)
     with path.open("rb") as file:
         start = (head := file.read(TELLING_BYTES))[:1000]
         is_mail = name.lower().endswith((".eml", ".msg"))
-        if _MBOX_START.match(start) and not is_mail:
+        if is_mailbox(start) and not is_mail:
             return Folder(place.path, name, tuple(_mailbox(path, place.deeper())))
         if is_mail or _MAIL_START.match(start) or (path.parent.name in ("cur", "new") and re.match(r"\d{9,}\.", name)):
             _check_size(size)
@@ -103,27 +129,22 @@ def _open_file(path: Path, name: str, place: _Place) -> Node:
 
 
 def _mailbox(path: Path, place: _Place) -> Iterator[Node]:
-    for number, content in enumerate(_split_mailbox(path), 1):
-        here = place.at(name := f"mail {number}")
-        try:
-            _check_size(len(content))
-            yield _mail(content, name, here)
-        except Refused as error:
-            yield Skipped(here.path, name, str(error))
+    for number, content in enumerate(split_mailbox(path, MAX_MAIL_MEGABYTES * 2**20), 1):
+        yield _mail(content, name := f"mail {number}", place.at(name))
 
 
-def _split_mailbox(path: Path) -> Iterator[bytes]:
-    """One mail at a time is in memory, and of one that is too large only enough to tell."""
-    content, limit = bytearray(), MAX_MAIL_MEGABYTES * 2**20
-    with path.open("rb") as file:
-        file.readline()
-        for line in file:
-            if line.startswith(b"From "):
-                yield bytes(content)
-                content.clear()
-            elif len(content) <= limit:
-                content += line
-    yield bytes(content)
+def _wrapper(content: bytes, name: str, place: _Place) -> Folder:
+    """One that was saved without its mail is like an archive."""
+    try:
+        children = _attachments(_files(open_wrapper(name, content, place.nesting), place), place)
+    except (Refused, OSError):
+        raise
+    except Exception as error:
+        check_room(error)
+        raise Refused(_DAMAGED) from None
+    if not children:
+        raise Refused("It holds no attachment.")
+    return Folder(place.path, Path(name).stem, children, is_archive=True)
 
 
 def _check_size(size: int) -> None:
@@ -133,30 +154,47 @@ def _check_size(size: int) -> None:
 
 def _mail(source: bytes | Path | EmailMessage, name: str, place: _Place) -> Node:
     try:
-        inner = place.deeper()
-        if isinstance(source, Path):
+        missing: list[tuple[str, Refused]] = []
+        if isinstance(source, Path) and name.lower().endswith(".emlx"):
+            source, missing = apple.read_emlx(source, _check_size)
+        elif isinstance(source, Path):
             from grader.inbox.outlook import read_msg
 
             source = read_msg(source)
-        message = mail.parse(source) if isinstance(source, bytes) else source
-        envelope, text, files = mail.envelope(message), mail.body(message), list(mail.attachments(message))
-        if mail.is_bounce(message, envelope):
+        place = replace(place, origin=mail.identity(source))
+        inner = place.deeper()
+        if isinstance(source, bytes):
+            _check_size(len(source))
+            source = mail.parse(source)
+        if mail.is_bounce(source, envelope := mail.envelope(source)):
             raise Refused(f"It is a bounce or a receipt from a mail server: “{envelope.subject}”.")
-        if len(files) > MAX_ATTACHMENTS:
-            raise Refused(f"The mail has more than {MAX_ATTACHMENTS} attachments, which is the limit.")
-        quoted = mail.quoted_envelope(message, envelope, text)
+        files, text = [*_files(source, inner), *missing], mail.body(source)
+        quoted = mail.quoted_envelope(source, envelope, text)
     except Refused as error:
-        return Skipped(place.path, name, str(error))
+        return place.refused(name, error)
     except Exception:
-        return Skipped(place.path, name, "The mail is damaged and cannot be read. Save it again.")
+        return place.refused(name, Refused(_DAMAGED))
+    return Mail(place.path, name, envelope, _attachments(files, inner), quoted, mail.cloud_link(text))
+
+
+def _files(message: EmailMessage, place: _Place) -> list[tuple[str, _Content]]:
+    refused = unwrap(message, place.nesting)
+    if len(files := [*mail.attachments(message), *refused]) > MAX_ATTACHMENTS:
+        raise Refused(TOO_MANY_ATTACHMENTS)
+    return files
+
+
+def _attachments(files: list[tuple[str, _Content]], place: _Place) -> tuple[Node, ...]:
     children, seen = [], Counter[str]()
     for title, content in files:
         seen[title] += 1
-        children.append(_attachment(content, title, inner.at(f"({seen[title]}) {title}" if seen[title] > 1 else title)))
-    return Mail(place.path, name, envelope, tuple(children), quoted, mail.cloud_link(text))
+        children.append(_attachment(content, title, place.at(f"({seen[title]}) {title}" if seen[title] > 1 else title)))
+    return tuple(children)
 
 
-def _attachment(content: bytes | EmailMessage | None, name: str, place: _Place) -> Node:
+def _attachment(content: _Content, name: str, place: _Place) -> Node:
+    if isinstance(content, Refused):
+        return place.refused(name, content)
     if content is None:
         return Skipped(place.path, name)
     if isinstance(content, EmailMessage):

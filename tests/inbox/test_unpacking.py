@@ -136,7 +136,7 @@ def nested(depth):
         ("a.zip", zipped({"a/" * 50 + "toy.py": "1"}), "more than 40 deep"),
         ("a.zip", zipped({"zeros": bytes(3 * 2**20)}), "more than the limit"),
         ("a.tgz", tarred({"zeros": bytes(3 * 2**20)}), "more than the limit"),
-        ("winmail.dat", b"x\x9f>", "winmail.dat"),
+        ("winmail.dat", b"x\x9f>", "winmail.dat, which is damaged"),
         ("a.msg", b"\xd0\xcf\x11\xe0 and no more", "damaged"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
