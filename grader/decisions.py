@@ -113,6 +113,13 @@ class Mailed(_Decision, frozen=True):
     is_accepted: bool
 
 
+class AskedToResend(_Decision, frozen=True):
+    """The answer to a mail that could not be used, whose key is the subject. `is_accepted` is as for `Mailed`."""
+
+    address: str
+    is_accepted: bool
+
+
 Decision = (
     WrittenMark
     | RubricChange
@@ -128,6 +135,7 @@ Decision = (
     | FixedIds
     | RosterFile
     | Mailed
+    | AskedToResend
 )
 D = TypeVar("D", bound=_Decision)
 

@@ -29,6 +29,7 @@ class MailSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     server: str = ""
     sender: str = ""
     user: str = ""
+    token_command: str = ""
 
 
 class CourseSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
