@@ -120,6 +120,13 @@ class Mailed(_Decision, frozen=True):
     is_accepted: bool
 
 
+class AskedToResend(_Decision, frozen=True):
+    """The answer to a mail that could not be used, whose key is the subject. `is_accepted` is as for `Mailed`."""
+
+    address: str
+    is_accepted: bool
+
+
 Decision = (
     WrittenMark
     | RubricChange
@@ -136,6 +143,7 @@ Decision = (
     | FixedIds
     | RosterFile
     | Mailed
+    | AskedToResend
 )
 D = TypeVar("D", bound=_Decision)
 

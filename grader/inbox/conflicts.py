@@ -131,9 +131,8 @@ def shared_files(bundles: list[Bundle], doubts: list[Doubt], directory: Director
         file, original = holders[first]
         for bundle in (one for one in others if one not in unknown and answers_in(file, sheet)):
             delivery, has_received = holders[bundle][1], _has_received(bundle, original)
-            is_partner = (bundle in signed and original.signers[1:]) or (
-                sheet.max_group_size > 1 and first in directory.team(bundle)
-            )
+            are_mates = sheet.max_group_size > 1 and first in directory.team(bundle)
+            is_partner = are_mates or (bundle in signed and len(original.signers) > 1)
             has_own = any(sent.programs and not sent.has(file) for sent in bundle.deliveries)
             # Many equal files, from students who have nothing to do with each other, are for the class page.
             if (

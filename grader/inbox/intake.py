@@ -23,6 +23,7 @@ from grader.inbox.sorting import sort_inbox
 from grader.inbox.submission import FileOutcome, Submission, Unassigned
 from grader.inbox.tree import File, Skipped, digests, leaves
 from grader.inbox.unpacking import open_inbox
+from grader.inbox.unusable import with_problems
 from grader.sheet.deadline import Deadline
 from grader.sheet.outline import Sheet
 from grader.students.names import mentions_sheet
@@ -31,6 +32,11 @@ from grader.students.roster_file import read_roster
 from grader.students.student import Student
 
 _BY_A_TA = "By a TA."
+# Stored keys hold these reasons, whatever is wrong with such a file.
+_KEYED_REASONS = {
+    ".7z": "A .7z file cannot be opened. Unpack it yourself, or ask for a zip.",
+    "winmail.dat": "Outlook has packed the attachments into winmail.dat. Ask for them again in a plain-text mail.",
+}
 
 
 @dataclass(frozen=True)
@@ -96,7 +102,7 @@ def read_inbox(inbox: Path, rules: Rules, scratch: Path) -> Intake:
             files += [FileOutcome(path, "unassigned", reason=item.reason) for path in _paths(doubt.delivery)]
     mails = {left: sent.envelope for sent in deliveries for left in sent.skipped}
     sent_by = {left: one.id for bundle, one in names.items() for sent in bundle.deliveries for left in sent.skipped}
-    for left, key in _skipped(found).items():
+    for left, key in _skipped(found, rules.decisions).items():
         files.append(outcome := _outcome(left, key, rules.decisions))
         if outcome.outcome == "unassigned":
             unassigned.append(
@@ -108,7 +114,7 @@ def read_inbox(inbox: Path, rules: Rules, scratch: Path) -> Intake:
     submitted = [_submission({member: names[member] for member in group}, rules, decisions) for group in groups]
     return Intake(
         in_order(one for one, _ in submitted),
-        sorted(unassigned, key=lambda item: item.path),
+        sorted(with_problems(unassigned, deliveries, senders.staff), key=lambda item: item.path),
         sorted([*files, *(file for _, theirs in submitted for file in theirs)], key=lambda file: file.path),
         {leaf.digest: leaf.content for leaf in leaves(tree) if isinstance(leaf, File)},
         students,
@@ -143,10 +149,11 @@ def _with_sender(doubt: Doubt, by_address: Mapping[str, Bundle]) -> Doubt:
     return replace(doubt, candidates=(sender,), advice=advice) if sender else doubt
 
 
-def _skipped(found: list[Delivery | Skipped]) -> dict[Skipped, str]:
+def _skipped(found: list[Delivery | Skipped], decisions: Decisions) -> dict[Skipped, str]:
     """All that was not opened, each with the key for a TA's decision on it."""
-    loose = {item: _key(item) for item in found if isinstance(item, Skipped)}
-    return loose | {item: _key(item, sent) for sent in found if isinstance(sent, Delivery) for item in sent.skipped}
+    loose = {item: _key(item, None, decisions) for item in found if isinstance(item, Skipped)}
+    deliveries = (sent for sent in found if isinstance(sent, Delivery))
+    return loose | {item: _key(item, sent, decisions) for sent in deliveries for item in sent.skipped}
 
 
 def _outcome(left: Skipped, key: str, decisions: Decisions) -> FileOutcome:
@@ -187,7 +194,7 @@ def _submission(
         item
         for sent in deliveries
         for item in sent.skipped
-        if item.reason and not decisions.get(Owner, subject=_key(item, sent))
+        if item.reason and not decisions.get(Owner, subject=_key(item, sent, decisions))
     ]
     flags = [
         *submission.flags,
@@ -260,6 +267,9 @@ def _paths(delivery: Delivery) -> list[str]:
     return [file.path for file in delivery.files.values()] or [delivery.path]
 
 
-def _key(item: Skipped, delivery: Delivery | None = None) -> str:
-    """Within a mailbox, tomorrow's export may give the same path to another student's mail."""
-    return digest(delivery.key if delivery else item.path, item.name, item.reason)
+def _key(item: Skipped, delivery: Delivery | None, decisions: Decisions) -> str:
+    """Tomorrow's export may give a mail another path, and its path to another mail. Older decisions go by the path."""
+    reason = next((reason for end, reason in _KEYED_REASONS.items() if item.name.lower().endswith(end)), item.reason)
+    key = digest(delivery.key if delivery else item.path, item.name, reason)
+    is_by_path = not (delivery and delivery.envelope)
+    return digest(item.origin) if item.origin and is_by_path and not decisions.get(Owner, subject=key) else key
