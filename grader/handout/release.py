@@ -4,7 +4,6 @@ import ast
 import re
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
 from grader.errors import UserError
@@ -103,7 +102,7 @@ def _keys_agree(old: StoredKey, new: StoredKey) -> bool:
             name: [(c.name, c.points, c.judges, [label for label, _ in c.cases]) for c in found]
             for name, found in key.checks.items()
         }
-        return msgspec.to_builtins(key.sheet), key.data, key.functions, checks
+        return key.sheet, key.data, key.functions, checks
 
     if outline(old) != outline(new):
         return False

@@ -58,6 +58,9 @@ def _signed(delivery: Delivery, bundle: Bundle, bundles: list[Bundle], directory
         if signer in own or (bundle in named and not others):
             continue
         if len(named) == 1:
+            # One who has only sent a question is a student by this signature alone.
+            if not (named[0].row or named[0].has_work or named[0].signed):
+                named[0].signed = Signer(signer.name, min(named[0].addresses, default=signer.email))
             claim.partners.extend(other for other in others if other not in claim.partners)
         elif others or directory.roster.rows or not _is_whole(signer):
             claim.unknown[str(signer)] = others or [

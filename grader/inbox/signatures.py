@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from anyascii import anyascii
+
 from grader.notebook.program import Program
 from grader.students.names import ADDRESS, same_name, words
 from grader.text import clip, printable
@@ -13,6 +15,7 @@ _LABEL = r"names?|(?:group |team )?(?:members|partners?)|e-?mails?"
 _LINE = re.compile(rf"^[ \t#*_>-]*({_LABEL})(?: ?\d| ?\([^()\n]*\))?[*_ \t]*:(.*)$", re.MULTILINE | re.IGNORECASE)
 _BETWEEN = re.compile(r"[;&+/|]| (?:and|und|et|with|mit) ", re.IGNORECASE)
 _NOBODY = {"", "none", "na", "no", "nobody", "alone", "solo", "keine", "keiner", "yourname", "yournamehere"}
+_NAME = re.compile(r"[a-z][a-z'.-]*(?:,? [a-z'.-]+){0,5}", re.IGNORECASE)
 _MOST = 50
 
 
@@ -54,8 +57,8 @@ def _listed(text: str) -> Iterator[Signer]:
         for person in people:
             name, address = _name(person), ADDRESS.search(person)
             name = "" if "".join(words(name)) in _NOBODY else printable(clip(name, 100))
-            # Beside the first name, words with a number are a course or a date.
-            if address or (name and not (re.search(r"\d", name) and person != text)):
+            # In a list, what does not look like a name is a course, a date or a remark.
+            if address or (name and (person == text or _NAME.fullmatch(anyascii(name)))):
                 yield Signer(name, address[0].lower() if address else "")
 
 

@@ -68,6 +68,11 @@ def test_one_name_makes_no_group(in_pairs, head):
     assert (groups(taken), taken.flags("ada")) == ([["ada"]], "")
 
 
+def test_a_partner_who_has_only_asked_a_question_is_credited(in_pairs):
+    taken = in_pairs({"1.eml": eml(ADA, signed("Name: Ada Example and Ben Müller")), "2.eml": eml(BEN)})
+    assert [owner.email for owner in taken["ada"].owners] == ["ada@example.edu", "b.mueller@example.edu"]
+
+
 def test_a_parameter_called_name_is_no_partner(take):
     bag = 'class Bag:\n    """\n    name: the name of its owner\n    name: the colour of the bag\n    """'
     assert [one.student.id for one in take({"ada.py": module(bag, *cells())}).intake.submissions] == ["ada"]
