@@ -192,8 +192,12 @@ class Decisions:
 
     @cached_property
     def marked_students(self) -> set[str]:
-        """The ids under which work has been marked or looked into."""
-        return {at.student for at, one in self.current.items() if not isinstance(one, Mailed | Extension | ManualScore)}
+        """The ids under which a TA has given points for work."""
+        return {
+            place.student
+            for place, one in self.current.items()
+            if isinstance(one, WrittenMark | Override) or (isinstance(one, ManualScore) and one.score)
+        }
 
     @property
     def students(self) -> set[str]:

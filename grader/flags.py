@@ -22,13 +22,13 @@ class Kind(Enum):
     """The names are stored, and must stay. The wording may change."""
 
     # Whose the work is.
-    maybe_theirs = "{0} may be this student's. Say in the inbox whose it is."
+    maybe_theirs = "{0} may be this student's. Settle it on the inbox's page."
     has_anothers_id = "The roster now calls this student {0}. Their marks stay under {1}, which it gives to another."
     signed_by_another = "{0} is signed “{1}”, which may be another student."
     signed_by_several = "{0} holds work signed by {1}."
     named_in_others_work = "{0} names this student, but is credited to its sender. Move it, or add them to its group."
     same_as_classmates = "{0} may hold a classmate's work: {detail}."
-    perhaps_added = "{0} is forwarded, and not signed. {detail}"
+    perhaps_added = "{0} is forwarded. {detail}"
     forwarded_by_stranger = (
         "Is {0} the work of {1}, whom it quotes, or of {2}, who sent it? It was credited to the first."
     )
@@ -42,6 +42,10 @@ class Kind(Enum):
     not_credited = "{0}, from {1}, also belongs to this student, who is not credited with it. {detail}"
     unknown_partner = "{0} also names “{1}”, which fits no one student. Add the partner, if there is one."
     unknown_members = "{0} is the work of the group “{1}”, whose other members are not known. Add them."
+    partners_changed = (
+        "The attempts name different partners. Those in {0} are credited: check that it is the one that counts."
+    )
+    sender_among_signers = "It is not known which of those who signed {0} sent it. It is taken to be {1}."
     group_too_large = "{0} have worked together, but `max_group_size` is {detail}."
     members_differ = "{0} are a group, but have sent different work. Check that the right attempt counts."
 

@@ -84,13 +84,14 @@ class Directory:
             self._others[key].append(bundle)
 
     def find(self, signer: Signer) -> list[Bundle]:
-        """By the address if that is known, and else by the name, which namesakes share."""
-        if by_address := self._rows(self.roster.with_address(signer.email)) or self._others.get(
-            plain_address(signer.email)
-        ):
-            return list(by_address)
-        by_name = [bundle for spelling in sorted(spellings(signer.name)) for bundle in self._others.get(spelling, ())]
-        return self._rows(self.roster.with_name(signer.name)) or list(dict.fromkeys(by_name))
+        """By the address, unless the name is another student's, as when siblings share one. Namesakes share a name."""
+        by_address = self._rows(self.roster.with_address(signer.email)) or self._others.get(
+            plain_address(signer.email), []
+        )
+        unlisted = [bundle for spelling in sorted(spellings(signer.name)) for bundle in self._others.get(spelling, ())]
+        by_name = self._rows(self.roster.with_name(signer.name)) or list(dict.fromkeys(unlisted))
+        is_anothers = by_name and not any(one in by_name or not one.row for one in by_address)
+        return by_name if is_anothers else list(by_address)
 
     def lms_group(self, delivery: Delivery, bundle: Bundle) -> list[Bundle]:
         """The others for whom the LMS counts it. An older Moodle gives each member of a group a copy of their own."""

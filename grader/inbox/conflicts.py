@@ -4,53 +4,66 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import pairwise
 from pathlib import PurePosixPath
 
 from grader.flags import Kind
 from grader.inbox.bundles import Bundle, Directory, Doubt
 from grader.inbox.delivery import Delivery, answers_in
-from grader.inbox.signatures import is_like
+from grader.inbox.signatures import Signer, is_like
 from grader.inbox.solutions import resembles_solutions
 from grader.inbox.tree import File
+from grader.notebook.work import is_document
 from grader.sheet.outline import Sheet
-from grader.students.names import plain_address, words
+from grader.students.names import plain_address, same_name, words
 
-_SPEAKS_OF_SOLUTIONS = {"solution", "solutions", "model", "reference", "key", "musterlosung", "losung", "corrige"}
+_SOLUTION = {"solution", "solutions", "losung", "losungen", "answers"}
+_OF_THE_STAFF = {"model", "reference", "official", "sample", "musterlosung", "corrige"}
 
 
 def is_signed_by(delivery: Delivery, bundle: Bundle, directory: Directory) -> bool:
-    """A name that is on the roster is that student's, however like the sender's it is."""
-    found = [(signer, directory.find(signer)) for signer in delivery.signers]
-    return any(bundle in named or (not named and bundle.may_be(signer)) for signer, named in found)
+    """A listed name is that student's, however like the sender's it is. The sender's address may be a sibling's too."""
+
+    def is_theirs(signer: Signer) -> bool:
+        named = directory.find(signer)
+        is_unlike = (
+            words(signer.name)[1:] and bundle.row and bundle.row.name and not is_like(signer.name, bundle.row.name)
+        )
+        return (bundle in named or (not named and bundle.may_be(signer))) and not (
+            is_unlike and not directory.roster.with_name(signer.name)
+        )
+
+    return any(map(is_theirs, delivery.signers)) or any(same_name(delivery.typed_name, name) for name in bundle.names)
 
 
 def staff_additions(bundle: Bundle, directory: Directory, solutions: tuple[str, ...]) -> Iterator[Doubt]:
     """An inline forward does not show who attached what, so each file needs a sign of being the student's."""
     own = {file.digest for sent in bundle.deliveries if not sent.is_inline_forward for file in sent.files.values()}
-    for delivery in [
-        sent for sent in bundle.deliveries if sent.is_inline_forward and sent.is_trusted and not sent.is_decided
-    ]:
-        unproven = [
-            file
-            for file in (delivery.programs or delivery.files).values()
-            if file.digest not in own
-            and not is_signed_by(replace(delivery, files={file.name: file}), bundle, directory)
-        ]
-        if not (unproven and delivery.forward):
+    for delivery in [sent for sent in bundle.deliveries if sent.is_inline_forward and not sent.is_decided]:
+        new = [file for file in delivery.files.values() if file.digest not in own]
+        if not (new and (cover := delivery.forward)):
             continue
-        is_partly_signed = is_signed_by(delivery, bundle, directory)
+        signed = [file for file in new if is_signed_by(replace(delivery, files={file.name: file}), bundle, directory)]
+        unsigned = [file for file in new if file not in signed]
+        code = [file for file in unsigned if file.is_program]
+        note, titles = {*words(delivery.note)}, {*words(" ".join([cover.subject, *(file.name for file in unsigned)]))}
         signs = {
-            "it looks like the model solution": delivery.had_solutions
-            or any(resembles_solutions(file, solutions) for file in unproven),
-            "the note above it speaks of a solution": not _SPEAKS_OF_SOLUTIONS.isdisjoint(words(delivery.note)),
-            "it went to the student too": not bundle.addresses.isdisjoint(delivery.forward.recipients),
-            "the student has sent other work": bool(own and delivery.programs) and not is_partly_signed,
+            "it looks like the model solution": any(resembles_solutions(file, solutions) for file in code)
+            or (delivery.had_solutions and unsigned),
+            "the mail speaks of a solution": (note & _SOLUTION and (unsigned or note & _OF_THE_STAFF))
+            or (note | titles) & {"musterlosung", "corrige"}
+            or (titles & _SOLUTION and titles & _OF_THE_STAFF),
+            "it is not signed, unlike the work beside it": delivery.is_split_off,
+            "the mail went to the student too": unsigned and not bundle.addresses.isdisjoint(cover.recipients),
+            "it is not signed, and the student has sent other work": own and code and not signed,
         }
-        what = f"Is {unproven[0].name} the student's, or did {delivery.forward.address} add it in forwarding?"
+        what = f"Is {(code or unsigned or new)[0].name} the student's, or did {cover.address} add it in forwarding?"
         if sign := next((sign for sign, holds in signs.items() if holds), None):
             bundle.deliveries.remove(delivery)
-            yield Doubt(delivery, f"{what} It is not signed, and {sign}.", (bundle,))
-        elif delivery.note and delivery.programs:
+            yield Doubt(delivery, f"{what} {sign.capitalize()}.", (bundle,))
+        elif (unsigned and titles & _SOLUTION) or (
+            delivery.note and (code or any(resembles_solutions(file, solutions) for file in signed))
+        ):
             bundle.flags.append(Kind.perhaps_added(delivery.path, detail=what))
 
 
@@ -76,6 +89,18 @@ def foreign_signatures(bundle: Bundle, directory: Directory) -> Iterator[Doubt]:
             bundle.flags.append(Kind.signed_by_another(delivery.path, name))
             for other in waiting if not delivery.is_decided else ():
                 other.flags.append(Kind.named_in_others_work(delivery.path))
+    # Without a roster, Daniel and Daniela can only be told from a typo by asking.
+    alone = [
+        sent
+        for sent in bundle.deliveries
+        if len(sent.signers) == 1 and not (bundle.row or sent.is_doubted or sent.is_decided)
+    ]
+    for earlier, later in pairwise(alone):
+        names = [{*words(sent.signers[0].name)} for sent in (earlier, later)]
+        if not (
+            names[0] <= names[1] or names[1] <= names[0] or same_name(earlier.signers[0].name, later.signers[0].name)
+        ):
+            bundle.flags.append(Kind.signed_by_another(later.path, later.signers[0].name))
     for delivery in bundle.deliveries:
         # Two files that are signed apart may be two students'.
         signed = {frozenset(words(found.name)): found.name for found in delivery.summaries if found.name}
@@ -102,7 +127,7 @@ def _names_another(delivery: Delivery, bundle: Bundle, directory: Directory) -> 
         for other in directory.resembling(signer.name)
         if other.may_be(signer) and words(signer.name)[1:]
     ]
-    if named:
+    if named := [other for other in named if other is not bundle]:
         return signed, list(dict.fromkeys(named))
     # Nobody is known by that name. It may be a nickname, unless the sender has signed other work otherwise.
     others = [sent for sent in bundle.deliveries if sent.signers and sent is not delivery]
@@ -123,16 +148,19 @@ def shared_files(bundles: list[Bundle], doubts: list[Doubt], directory: Director
     senders: defaultdict[str, dict[Bundle, tuple[File, Delivery]]] = defaultdict(dict)
     for bundle in [*bundles, *sorted(unknown, key=lambda one: one.deliveries[0].path)]:
         for delivery in sorted((sent for sent in bundle.deliveries if sent.kind == "mail"), key=sent_at):
-            for file in delivery.programs.values():
+            for file in (file for name, file in delivery.files.items() if file.is_program or is_document(name)):
                 senders[file.digest].setdefault(bundle, (file, delivery))
     for holders in (holders for holders in senders.values() if len(holders) > 1):
         signed = {one for one, (_, delivery) in holders.items() if is_signed_by(delivery, one, directory)}
         first, *others = sorted(holders, key=lambda one: (one not in signed, sent_at(holders[one][1])))
         file, original = holders[first]
-        for bundle in (one for one in others if one not in unknown and answers_in(file, sheet)):
+        for bundle in (one for one in others if one not in unknown):
             delivery, has_received = holders[bundle][1], _has_received(bundle, original)
             are_mates = sheet.max_group_size > 1 and first in directory.team(bundle)
             is_partner = are_mates or (bundle in signed and len(original.signers) > 1)
+            # Anybody may attach the sheet's own PDF, or the untouched handout.
+            if not (answers_in(file, sheet) if file.is_program else has_received):
+                continue
             has_own = any(sent.programs and not sent.has(file) for sent in bundle.deliveries)
             # Many equal files, from students who have nothing to do with each other, are for the class page.
             if (

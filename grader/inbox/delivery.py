@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 from grader.digest import digest
 from grader.flags import Flag
-from grader.inbox.signatures import Signer, signers
+from grader.inbox.signatures import Signer, header, signers
 from grader.inbox.submission import MAX_MEGABYTES
 from grader.inbox.tree import Envelope, File, Folder, Mail, Node, Skipped, leaves
 from grader.notebook.program import Program, Unreadable, read_program
@@ -23,6 +23,7 @@ from grader.students.student import Handle, HandleKind
 from grader.text import printable
 
 _MOST_PROGRAMS = 100
+_HEADER_LENGTH = 1500
 _DECLARATION = re.compile(
     r"^@(?:grader\.)?(?:exercise|answer)\(\s*(?:points|cases)\b|^@(?:grader\.)?written\(\s*rubric\b", re.MULTILINE
 )
@@ -38,6 +39,7 @@ class Summary:
     is_damaged: bool = False
     signers: tuple[Signer, ...] = ()
     declares_sheet: bool = False
+    header: str = ""
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ class Delivery:
     is_inline_forward: bool = False
     note: str = ""
     had_solutions: bool = False
+    # It is the unsigned part of an inline forward.
+    is_split_off: bool = False
     link: str = ""
     # The group that an LMS says has handed it in.
     group: str = ""
@@ -148,7 +152,13 @@ def summarise(file: File) -> Summary:
     name, email = signature(program)
     defined = re.findall(r"^(?:def )?(\w+) ?[(=]", program.code, re.MULTILINE)
     return Summary(
-        printable(name), email, frozenset(defined), False, signers(program), bool(_DECLARATION.search(program.code))
+        printable(name),
+        email,
+        frozenset(defined),
+        False,
+        signers(top := header(program)),
+        bool(_DECLARATION.search(program.code)),
+        top[:_HEADER_LENGTH],
     )
 
 

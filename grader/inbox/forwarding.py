@@ -35,9 +35,10 @@ def find_staff(inbox: Folder, listed: Iterable[str], roster: Roster) -> frozense
         for address in set(mail.envelope.recipients) - {mail.envelope.address}:
             writers[address].add(mail.envelope.address)
     # Partners copy each other in, so one who signs their own work is a student.
+    most = max(map(len, writers.values()), default=0)
     for mail in mails_in(inbox.children):
         files = [leaf for leaf in leaves(mail) if isinstance(leaf, File) and leaf.is_program]
-        if mail.envelope.address in writers and any(
+        if 0 < 2 * len(writers.get(mail.envelope.address, ())) <= most and any(
             _has_signed(mail.envelope, [*summarise(file).signers]) for file in files
         ):
             del writers[mail.envelope.address]

@@ -10,7 +10,9 @@ from grader.inbox.bundles import Bundle, Directory
 from grader.inbox.conflicts import sent_at
 from grader.inbox.delivery import Delivery
 from grader.inbox.signatures import Signer
-from grader.students.names import words
+from grader.students.names import ADDRESS, is_reversed, same_name, words
+
+_HEADER_LINES = 30
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,9 @@ def find_claims(bundles: list[Bundle], directory: Directory, most: int) -> dict[
     claims = {}
     for bundle in list(bundles):
         sent = [one for one in bundle.deliveries if one.files and not (one.is_doubted or one.is_copy)]
-        if not (last := max(sent, key=lambda one: (bool(one.programs), sent_at(one)), default=None)):
+        # A helper or a photo that comes later has no signature, and changes no group.
+        ranked = sorted(sent, key=lambda one: (bool(one.signers), bool(one.programs), sent_at(one)))
+        if not (last := ranked[-1] if ranked else None):
             continue
         if members := directory.lms_group(last, bundle):
             claim = Claim(last, members, is_from_lms=True)
@@ -38,11 +42,29 @@ def find_claims(bundles: list[Bundle], directory: Directory, most: int) -> dict[
         if not (claim.partners or claim.unknown) and most > 1:
             claim = Claim(last, directory.team(bundle), is_from_roster=True)
         claims[bundle] = claim
-        # A partner who is missing from a later version may just have been forgotten.
-        for earlier in (one for one in sent if one is not last and most > 1):
-            for other in (other for signer in earlier.signers[:most] for other in directory.find(signer)):
-                if not (other.has_work or other in claim.partners):
-                    other.flags.append(Kind.named_in_others_work(earlier.path))
+        # However a partner's name is written, one who has sent nothing is not left to get a zero.
+        for line in (line for summary in last.summaries[:1] for line in summary.header.splitlines()[:_HEADER_LINES]):
+            addressed = [
+                other for address in ADDRESS.findall(line.lower()) for other in directory.find(Signer("", address))
+            ]
+            for other in [*directory.mentioned(line), *addressed]:
+                is_namesake = any(
+                    same_name(name, own)
+                    for name in other.names
+                    for own in [*bundle.names, *(n for p in claim.partners for n in p.names)]
+                )
+                if not (other.has_work or other in claim.partners or is_namesake):
+                    other.flags.append(Kind.named_in_others_work(last.path))
+        for earlier in (one for one in ranked[:-1] if one.signers and most > 1 and not claim.is_from_lms):
+            named = {found[0] for one in earlier.signers if len(found := directory.find(one)) == 1} - {bundle}
+            if (
+                len(earlier.signers) != len(last.signers)
+                or not named <= {*claim.partners}
+                or (not directory.roster.rows and len(named) < len(claim.partners))
+            ):
+                bundle.flags.append(Kind.partners_changed(last.path))
+            for other in (other for other in named if not (other.has_work or other in claim.partners)):
+                other.flags.append(Kind.named_in_others_work(earlier.path))
     return claims
 
 
@@ -51,21 +73,34 @@ def _signed(delivery: Delivery, bundle: Bundle, bundles: list[Bundle], directory
     found = {signer: directory.find(signer) for signer in delivery.signers}
     own = sorted((signer for signer, named in found.items() if bundle in named), key=lambda one: len(found[one]))
     own = own or [signer for signer, named in found.items() if not named and bundle.may_be(signer)]
-    # A sender of whom nothing else is known is the first who signs, unless that is plainly somebody else.
-    own = own[:1] or [signer for signer, named in found.items() if not named and not bundle.row][:1]
-    for signer, named in found.items() if len(found) > 1 else ():
+    if any(same_name(delivery.typed_name, name) for name in bundle.names):
+        # "García López, María José" is one name.
+        own += [signer for signer in found if signer.may_be_remark and signer.name in delivery.typed_name]
+        found = {signer: named for signer, named in found.items() if signer not in own[1:] or not signer.may_be_remark}
+    if len(found) < 2:
+        return claim
+    # A sender of whom nothing else is known is taken for the first who signs.
+    if (
+        not own
+        and not bundle.row
+        and (own := [signer for signer, named in found.items() if not named])
+        and delivery.kind == "mail"
+    ):
+        bundle.flags.append(Kind.sender_among_signers(delivery.path, str(own[0])))
+    for signer, named in found.items():
         others = [other for other in named if other is not bundle]
-        if signer in own or (bundle in named and not others):
+        if signer in own[:1] or (bundle in named and not others):
             continue
-        if len(named) == 1:
+        likely = others or [one for one in directory.resembling(signer.name) if one is not bundle]
+        if signer.may_be_remark and directory.roster.rows and not (likely or signer.email):
+            continue
+        if len(named) == 1 and not _is_stranger(signer, named[0]):
             # One who has only sent a question is a student by this signature alone.
             if not (named[0].row or named[0].has_work or named[0].signed):
                 named[0].signed = Signer(signer.name, min(named[0].addresses, default=signer.email))
             claim.partners.extend(other for other in others if other not in claim.partners)
         elif others or directory.roster.rows or not _is_whole(signer):
-            claim.unknown[str(signer)] = others or [
-                one for one in directory.resembling(signer.name) if one is not bundle
-            ]
+            claim.unknown[str(signer)] = likely
         else:
             bundles.append(partner := Bundle(signed=signer))
             directory.add(partner)
@@ -74,7 +109,13 @@ def _signed(delivery: Delivery, bundle: Bundle, bundles: list[Bundle], directory
 
 
 def _is_whole(signer: Signer) -> bool:
-    return bool(signer.email) or len(words(signer.name)) > 1
+    return bool(signer.email) or (len(words(signer.name)) > 1 and not signer.may_be_remark)
+
+
+def _is_stranger(signer: Signer, bundle: Bundle) -> bool:
+    """One with another address may be a namesake, which only a roster rules out. Na Li may not be Li Na either."""
+    is_unsure = not bundle.row or any(is_reversed(signer.name, name) for name in bundle.names)
+    return is_unsure and bool(signer.email and bundle.addresses) and signer.email not in bundle.addresses
 
 
 def form_groups(
@@ -112,6 +153,8 @@ def form_groups(
     distinct = list({id(group): group for group in groups.values()}.values())
     for group in distinct:
         group.sort(key=lambda member: _precedence(member, ids[member], decisions))
+        for member in group if group[1:] else ():
+            member.flags = [flag for flag in member.flags if flag.kind != Kind.named_in_others_work.name]
         group[0].flags += _concerns(group, ids, claims, most, decided)
     return distinct
 
@@ -128,7 +171,7 @@ def _objection(
     claim, theirs = claims[sender], claims.get(partner)
     if most == 1 and not claim.is_from_lms:
         why = "This sheet allows no groups."
-    elif partner.has_work:
+    elif any(sent.programs for sent in partner.deliveries) or (theirs and not claim.delivery.programs):
         is_mutual = theirs and sender in theirs.partners and not (claim.is_from_roster and theirs.is_from_roster)
         if is_mutual or (theirs and theirs.delivery.content == claim.delivery.content):
             return None

@@ -18,7 +18,7 @@ from grader.inbox.groups import form_groups
 from grader.inbox.ids import Known, give_ids
 from grader.inbox.lms import with_worksheet
 from grader.inbox.owners import find_owners
-from grader.inbox.solutions import without_reference
+from grader.inbox.solutions import split_forwards, without_reference
 from grader.inbox.sorting import sort_inbox
 from grader.inbox.submission import FileOutcome, Submission, Unassigned
 from grader.inbox.tree import File, Skipped, digests, leaves
@@ -75,7 +75,9 @@ def read_inbox(inbox: Path, rules: Rules, scratch: Path) -> Intake:
     roster = read_roster(rules.roster) if rules.roster else Roster(())
     tree = open_inbox(inbox, scratch, leave_out=rules.roster)
     senders = Senders(roster, find_staff(tree, rules.staff, roster))
-    found = list(without_reference(sort_inbox(tree, senders, rules.sheet.name, inbox.is_file())))
+    found = list(
+        split_forwards(without_reference(sort_inbox(tree, senders, rules.sheet.name, inbox.is_file())), rules.sheet)
+    )
     found = [with_worksheet(item, roster) if isinstance(item, Delivery) else item for item in found]
     deliveries = [item for item in found if isinstance(item, Delivery)]
     wanted, doubts, files = _screen(deliveries, rules)
@@ -95,9 +97,18 @@ def read_inbox(inbox: Path, rules: Rules, scratch: Path) -> Intake:
                 f"On the roster this is {bundle.row.id}. The earlier id is kept, since marks are filed under it."
             )
 
+    groups = form_groups(
+        {bundle: one.id for bundle, one in names.items()}, claims, rules.sheet.max_group_size, decisions
+    )
+    partners = {member for group in groups if group[1:] for member in group}
+
     unassigned = []
     for doubt in doubts:
-        if item := _unassigned(doubt, names, senders):
+        if not (doubt.delivery.files or doubt.delivery.link) and partners.intersection(doubt.candidates):
+            files += [FileOutcome(doubt.delivery.path, "ignored", reason="The mail has no attachment.")] * (
+                not doubt.delivery.skipped
+            )
+        elif item := _unassigned(doubt, names, senders):
             unassigned.append(item)
             files += [FileOutcome(path, "unassigned", reason=item.reason) for path in _paths(doubt.delivery)]
     mails = {left: sent.envelope for sent in deliveries for left in sent.skipped}
@@ -108,9 +119,6 @@ def read_inbox(inbox: Path, rules: Rules, scratch: Path) -> Intake:
             unassigned.append(
                 Unassigned(left.path, left.reason, key, student=sent_by.get(left, ""), thread=mails.get(left))
             )
-    groups = form_groups(
-        {bundle: one.id for bundle, one in names.items()}, claims, rules.sheet.max_group_size, decisions
-    )
     submitted = [_submission({member: names[member] for member in group}, rules, decisions) for group in groups]
     return Intake(
         in_order(one for one, _ in submitted),

@@ -14,37 +14,51 @@ from grader.text import clip, printable
 _LABEL = r"names?|(?:group |team )?(?:members|partners?)|e-?mails?"
 _LINE = re.compile(rf"^[ \t#*_>-]*({_LABEL})(?: ?\d| ?\([^()\n]*\))?[*_ \t]*:(.*)$", re.MULTILINE | re.IGNORECASE)
 _BETWEEN = re.compile(r"[;&+/|]| (?:and|und|et|with|mit) ", re.IGNORECASE)
-_NOBODY = {"", "none", "na", "no", "nobody", "alone", "solo", "keine", "keiner", "yourname", "yournamehere"}
+_NOBODY = re.compile(
+    r"(?:n ?a|none|no(?: partners?| one)?|nobody(?: else)?|not applicable"
+    r"|(?:i )?(?:worked )?(?:alone|solo)|kein\w*|your name.*"
+    r"|(?:student|matrikel|matr) ?(?:id|n\w*)?|id)?"
+)
 _NAME = re.compile(r"[a-z][a-z'.-]*(?:,? [a-z'.-]+){0,5}", re.IGNORECASE)
 _MOST = 50
 
 
 class Signer(NamedTuple):
-    """Either may be empty."""
+    """The name or the address may be empty. What only a comma sets apart `may_be_remark`, such as a degree."""
 
     name: str
     email: str = ""
+    may_be_remark: bool = False
 
     def __str__(self) -> str:
         return self.name or self.email
 
 
-def signers(program: Program) -> tuple[Signer, ...]:
-    """Those in lines such as `Name:`, `Email:` and `Partners:` near the top. Names and addresses pair up in order."""
+def header(program: Program) -> str:
     top = "\n".join(cell.source[:3000] for cell in program.cells[:3])
     # A function's docstring may describe a parameter `name`.
-    header = re.split(r"(?m)^(?:def|class) +\w+ *[(:]", top, maxsplit=1)[0]
+    return re.split(r"(?m)^(?:def|class) +\w+ *[(:]", top, maxsplit=1)[0]
+
+
+def signers(header: str) -> tuple[Signer, ...]:
+    """Those in lines such as `Name:`, `Email:` and `Partners:`. Names and addresses pair up in order."""
     lines = [(label.lower(), text) for label, text in _LINE.findall(header)][:_MOST]
     found = [signer for label, text in lines if "mail" not in label for signer in _listed(text)]
     addresses = [a.lower() for label, text in lines if "mail" in label for a in ADDRESS.findall(text)]
-    spare = (address for address in dict.fromkeys(addresses) if address not in {one.email for one in found})
-    found = [one if one.email else Signer(one.name, next(spare, "")) for one in dict.fromkeys(found)]
+    found = list(dict.fromkeys(found))
+    unused = [address for address in dict.fromkeys(addresses) if address not in {one.email for one in found}]
+    # With fewer addresses than names, it is not known whose they are.
+    spare = iter(unused if len(unused) >= sum(not one.email for one in found) else ())
+    found = [one if one.email else one._replace(email=next(spare, "")) for one in found]
     # One student may give two addresses.
     return tuple((found or [Signer("", address) for address in spare][:1])[:_MOST])
 
 
 def _listed(text: str) -> Iterator[Signer]:
     """A comma parts two people only if each side is a whole name: "Example, Ada" is one."""
+    text = re.sub(r"\([^()@]*\)", " ", text)
+    if _NOBODY.fullmatch(" ".join(words(text))):
+        return
     for piece in _BETWEEN.split(ADDRESS.sub(lambda found: found[0].replace("+", "\0"), text.replace("<br>", ""))):
         parts = piece.replace("\0", "+").split(",")
         are_people = sum(len(words(_name(part))) > 1 for part in parts) > 1
@@ -56,10 +70,10 @@ def _listed(text: str) -> Iterator[Signer]:
                 people.append(part)
         for person in people:
             name, address = _name(person), ADDRESS.search(person)
-            name = "" if "".join(words(name)) in _NOBODY else printable(clip(name, 100))
+            name = "" if _NOBODY.fullmatch(" ".join(words(name))) else printable(clip(name, 100))
             # In a list, what does not look like a name is a course, a date or a remark.
             if address or (name and (person == text or _NAME.fullmatch(anyascii(name)))):
-                yield Signer(name, address[0].lower() if address else "")
+                yield Signer(name, address[0].lower() if address else "", len(people) > 1)
 
 
 def _name(text: str) -> str:

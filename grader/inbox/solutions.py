@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from grader.inbox.delivery import Delivery, program_in, summarise
+from grader.inbox.delivery import Delivery, answers_in, program_in, summarise
 from grader.inbox.tree import File, Skipped
+from grader.sheet.outline import Sheet
 from grader.sheet.reference import Reference
 
 
@@ -48,6 +49,21 @@ def without_reference(found: Iterable[Delivery | Skipped]) -> Iterator[Delivery 
             yield from [*left, *([replace(item, files=rest, had_solutions=True)] if rest else item.skipped)]
         else:
             yield replace(item, files=rest, skipped=(*item.skipped, *left), had_solutions=True)
+
+
+def split_forwards(found: Iterable[Delivery | Skipped], sheet: Sheet) -> Iterator[Delivery | Skipped]:
+    """Unsigned answers beside signed work in an inline forward may be the forwarder's, and are decided on their own."""
+    for item in found:
+        if isinstance(item, Delivery) and item.is_inline_forward and item.signers:
+            added = {
+                name: file
+                for name, file in item.programs.items()
+                if not summarise(file).signers and answers_in(file, sheet)
+            }
+            if added:
+                yield replace(item, path=next(iter(added.values())).path, files=added, skipped=(), is_split_off=True)
+                item = replace(item, files={name: file for name, file in item.files.items() if name not in added})
+        yield item
 
 
 def _squeezed(code: str) -> str:

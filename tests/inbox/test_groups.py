@@ -35,6 +35,7 @@ def in_pairs(take):
     "head",
     [
         "Name: Ada Example and Ben Müller",
+        "Name: Ben Müller and Ada Example\nEmail: ada@example.edu",
         "Names: Ben Mueller, Ada Example\nEmails: b.mueller@example.edu, ada@example.edu",
         "Name: Example, Ada; Müller, Ben",
         "Name: Ada Example (12345678) & Ben Müller (87654321)",
@@ -58,6 +59,11 @@ def test_both_who_sign_are_credited_or_both_are_flagged(take, in_pairs, head, ro
     "head",
     [
         "Name: Example, Ada",
+        "Name: Ada Example\nPartner: I worked alone",
+        "Name: Ada Example\nPartner: N/A",
+        "Name: Ada Example\nPartner: no partner",
+        "Name: Ada Example, Student ID 1234567",
+        "Name: Ada Example, Computer Science",
         "Name: Ada Example, Math 345 / Section 2",
         "Name: Ada Example\nPartner (name and email, if any): none",
         "Name: Ada Example\nEmail: ada@example.edu, a@home.example.edu",
@@ -247,3 +253,80 @@ def test_a_moodle_group_is_its_members_whoever_signs(take, in_pairs, folders):
     taken, too_large = in_pairs(files, worksheet), take(files, worksheet)
     assert (groups(taken), taken.flags("ada"), taken.flags("cy")) == ([["ada", "ben"]], "", "")
     assert (groups(too_large), "max_group_size" in too_large.flags("ada")) == ([["ada", "ben"]], True)
+
+
+@pytest.mark.parametrize("staff", [(TA,), ()])
+@pytest.mark.parametrize("files", [{"x.py": module(*cells())}, signed("Name: Ada Example"), {"x.pdf": "%PDF"}])
+def test_what_anybody_forwards_as_the_model_solution_is_a_question(take, staff, files):
+    taken = take(
+        {"1.eml": eml(TA, files, -2, "Fwd: Help", f"The model solution is attached.\n{QUOTE}", "tutor@example.edu")},
+        ROSTER,
+        staff=staff,
+    )
+    assert (taken.files, "add it in forwarding?" in taken.unassigned["1.eml"]) == ({}, True)
+
+
+@pytest.mark.parametrize("roster", [None, "name,email\nDaniel Berg,berg@example.edu\nDaniela Berg,"])
+def test_siblings_who_both_type_their_shared_address_are_not_taken_for_one(take, roster):
+    heads = [f"Name: {name} Berg\nEmail: berg@example.edu" for name in ("Daniel", "Daniela")]
+    assert take(
+        {f"{n}.eml": eml("Berg <berg@example.edu>", signed(head), n - 9) for n, head in enumerate(heads)}, roster
+    ).flags("berg")
+
+
+def test_a_change_of_partners_is_flagged_but_a_later_helper_is_none(in_pairs):
+    first = {"1.eml": eml(ADA, signed("Name: Ada Example and Ben Müller"), -9)}
+    assert groups(in_pairs(first | {"2.eml": eml(ADA, {"tools.py": "x = 1"}, -2)}, ROSTER)) == [["ada", "ben"]]
+    late = {"2.eml": eml(ADA, signed(f"Name: Ada Example\nPartner: {KIM}"), 5)}
+    assert "different partners" in in_pairs(first | late, ROSTER).flags("ada")
+
+
+def test_a_classmates_scan_in_a_reply_is_flagged(take):
+    scan = {"proof.pdf": "%PDF"}
+    files = {
+        "1.eml": eml(ADA, signed("", "a") | scan, -9, Cc=KIM),
+        "2.eml": eml(KIM, signed("", "k"), -8),
+        "3.eml": eml(KIM, scan, -7, "Re: Toy"),
+    }
+    taken = take(files, ROSTER)
+    assert (taken.files["kim1"], "classmate's work" in taken.flags("kim1")) == (["toy.py"], True)
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["Joint work with Ben Müller", "Partner:\n- b.mueller@example.edu", "Partner: none (but I spoke with Ben Müller)"],
+)
+def test_a_classmate_who_is_named_in_any_other_way_is_flagged_and_not_credited(in_pairs, line):
+    files = {"1.eml": eml(ADA, signed(f"Name: Ada Example\n{line}"))}
+    taken, added = in_pairs(files, ROSTER), in_pairs(files, ROSTER, {slot(Partner, subject="ben"): Partner("ada")})
+    assert (groups(taken), "names this student" in taken.flags("ben"), added.flags("ada")) == ([["ada"]], True, "")
+
+
+def test_unsigned_answers_beside_forwarded_work_are_left_out_until_a_ta_gives_them(take):
+    files = {
+        "1.eml": eml(
+            TA, signed("Name: Ada Example") | {"more.ipynb": work()}, -2, "Fwd: Toy", QUOTE, "tutor@example.edu"
+        )
+    }
+    taken = take(files, ROSTER, staff=(TA,))
+    [question] = taken.intake.unassigned
+    assert (taken.files, [*question.files]) == ({"ada": ["toy.py"]}, ["more.ipynb"])
+    assert (
+        take(files, ROSTER, {slot(Owner, subject=question.key): Owner(is_ignored=True)}, staff=(TA,)).flags("ada") == ""
+    )
+
+
+def test_a_long_name_with_a_comma_is_one_student(in_pairs):
+    taken = in_pairs(
+        {"1.eml": eml("María José García López <mj@example.edu>", signed("Name: García López, María José"))}
+    )
+    assert (groups(taken), taken.flags("mj")) == ([["mj"]], "")
+
+
+def test_a_partner_may_send_the_scans(in_pairs):
+    files = {
+        "1.eml": eml(ADA, signed("Name: Ada Example and Ben Müller")),
+        "2.eml": eml(BEN, {"proof.pdf": "%PDF"}, -2),
+    }
+    taken = in_pairs(files, ROSTER)
+    assert (groups(taken), taken.files["ada"], taken.flags("ada")) == ([["ada", "ben"]], ["proof.pdf", "toy.py"], "")
