@@ -60,6 +60,12 @@ class Gradebook:
         return sorted(marked and marked - self.store.listed_elsewhere(self.run.inbox))
 
     @property
+    def parts_to_mark(self) -> int:
+        """Of graded work. A group's count once."""
+        graded = [self.totals[one.student.id] for one in self.run.submissions if one.result.status == "graded"]
+        return sum(part.score is None for totals in graded for part in totals.written.values())
+
+    @property
     def ownerless(self) -> list[Unassigned]:
         return [item for item in self.run.unassigned if not item.student]
 

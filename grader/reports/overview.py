@@ -83,7 +83,7 @@ def overview(book: Gradebook) -> Overview:
     ]
     return Overview(
         len(graded),
-        sum(part.score is None for totals, _ in graded for part in totals.written.values()),
+        book.parts_to_mark,
         most,
         statistics.median(scores) if scores else None,
         [bins[n] for n in range(_BINS)],

@@ -41,7 +41,7 @@ def _figures(book: Gradebook) -> Iterator[str]:
     if graded := [totals for totals in book.totals.values() if totals.status == "graded"]:
         scores, most = [totals.auto_score or 0 for totals in graded], book.scheme.max_auto_score
         yield f"Code: median {statistics.median(scores):g} of {most:g}, from {min(scores):g} to {max(scores):g}"
-    if waiting := sum(part.score is None for totals in graded for part in totals.written.values()):
+    if waiting := book.parts_to_mark:
         yield f"Totals are provisional: {count(waiting, 'written part')} to mark"
 
 
