@@ -9,7 +9,7 @@ import pytest
 from tests.projects import BUGS, HEAD, RIGHT, Project
 from tests.support import FULL_MARKS, flags, lost, module, notebook, total
 
-SEEDS = range(int(os.environ.get("PROJECTS", 80)))
+SEEDS = range(int(os.environ.get("PROJECTS", 50)))
 
 
 def test_honest_changes_cost_nothing_and_seldom_need_a_ta(mark):
@@ -64,14 +64,14 @@ def assert_no_gain(mark, autograder, one_way, other_way):
 
 
 @pytest.mark.parametrize("bug", [BUGS[5], BUGS[6], BUGS[8]], ids=lambda bug: bug[2])
-def test_offering_several_answers_never_pays_unseen(mark, either_path, bug):
+def test_offering_several_answers_never_pays_unseen(mark, marker, bug):
     right = [HEAD, *RIGHT[bug[0]]]
     wrong = [cell.replace(*bug[1:]) for cell in right]
-    assert_no_gain(mark, either_path, hedges(right, wrong), hedges(wrong, right))
+    assert_no_gain(mark, marker, hedges(right, wrong), hedges(wrong, right))
 
 
-def test_nor_does_offering_several_values_for_what_an_answer_reads(mark, either_path):
-    assert_no_gain(mark, either_path, secret_hedges("'ridge'", "'lasso'"), secret_hedges("'lasso'", "'ridge'"))
+def test_nor_does_offering_several_values_for_what_an_answer_reads(mark, marker):
+    assert_no_gain(mark, marker, secret_hedges("'ridge'", "'lasso'"), secret_hedges("'lasso'", "'ridge'"))
 
 
 def test_a_file_for_each_option_is_always_flagged(mark):

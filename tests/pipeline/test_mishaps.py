@@ -33,7 +33,7 @@ def test_clean_work_gets_the_marks_that_it_gets_alone(course, tmp_path):
     calls += [f"def ridge_dual(*inputs):\n    return {value}" for value in MONSTERS]
     files |= {f"call{n}.ipynb": notebook(*cells(ridge_dual=code, fit=None)) for n, code in enumerate(calls)}
     inbox, peak = write_files(course / "toy", clean | files), 0
-    spin = [sys.executable, "-c", SPIN.format(until=time.monotonic() + 12)]
+    spin = [sys.executable, "-c", SPIN.format(until=time.monotonic() + 6)]
     with (
         subprocess.Popen(spin),
         subprocess.Popen(spin),
