@@ -9,7 +9,7 @@ import pytest
 from tests.projects import BUGS, HEAD, RIGHT, Project
 from tests.support import FULL_MARKS, flags, lost, module, notebook, total
 
-SEEDS = range(int(os.environ.get("PROJECTS", 50)))
+SEEDS = range(int(os.environ.get("PROJECTS", 80)))
 
 
 def test_honest_changes_cost_nothing_and_seldom_need_a_ta(mark):
