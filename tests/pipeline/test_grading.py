@@ -9,7 +9,8 @@ import psutil
 import pytest
 
 from grader.sandbox.host.canary import tiers
-from tests.support import ANSWERS, GRADE, cells, grade, module, students, wait_until, write_files
+from tests.forked import forked_grade
+from tests.support import ANSWERS, GRADE, cells, module, students, wait_until, write_files
 
 pytestmark = pytest.mark.skipif(not tiers(), reason="this system offers no confinement")
 
@@ -28,7 +29,7 @@ def test_only_what_could_have_changed_is_marked_again(course):
     times = {}
 
     def regraded(*options):
-        assert grade("batch", inbox, "--timeout", 0.1, *options).returncode == 0
+        assert forked_grade("batch", inbox, "--timeout", 0.1, *options).returncode == 0
         before = dict(times)
         times.update({id: marked_at(out, id) for id in ("ada", "ben", "cy")})
         return {id for id in times if times[id] != before.get(id)}
@@ -54,7 +55,7 @@ def test_an_interrupted_batch_resumes(course):
         first = re.search(rb"at (\d+\.\d+)", stored.read_bytes())[1].decode()
         batch.terminate()
     (inbox / "zoe.py").unlink()
-    assert grade("batch", inbox, "--timeout", 30).returncode == 0
+    assert forked_grade("batch", inbox, "--timeout", 30).returncode == 0
     assert marked_at(out, "ada") == first
 
 
@@ -104,7 +105,7 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(course, tmp_
     inbox = write_files(
         course / "toy", {f"s{n}.py": module(*cells(fit=slow, ridge_dual=w)) for n, w in enumerate(wrong)}
     )
-    assert grade("batch", inbox, "--out", tmp_path / "here").returncode == 0
+    assert forked_grade("batch", inbox, "--out", tmp_path / "here").returncode == 0
     with LocalCluster(n_workers=2, env={"TMPDIR": str(node_disk)}, **ON_LOOPBACK) as workers, Client(workers) as client:
         command = [*GRADE, "batch", inbox, "--out", tmp_path / "there", "--scheduler", workers.scheduler_address]
         with subprocess.Popen(command) as batch:

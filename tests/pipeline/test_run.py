@@ -13,6 +13,7 @@ import psutil
 import pytest
 
 from grader.sandbox.host.canary import tiers
+from tests.forked import forked_grade
 from tests.support import (
     ANSWERS,
     FULL_MARKS,
@@ -84,7 +85,7 @@ def test_a_class_gets_its_results_table_and_reports(course, inbox):
 def test_the_example_inbox_is_graded_sheet_by_sheet(tmp_path):
     for folder in ("reference", "submissions/example"):
         shutil.copytree(ROOT / folder, tmp_path / "course" / folder)
-    run = grade("batch", tmp_path / "course/submissions/example", "--out", tmp_path)
+    run = forked_grade("batch", tmp_path / "course/submissions/example", "--out", tmp_path)
     assert run.returncode == 0, run.stderr
     for sheet in ("sheet2", "sheet4"):
         entries = students(tmp_path / sheet)
@@ -95,35 +96,35 @@ def test_the_example_inbox_is_graded_sheet_by_sheet(tmp_path):
 
 
 def test_marks_do_not_depend_on_jobs_or_on_how_processes_start(inbox, tmp_path):
-    grade("batch", inbox, "--out", tmp_path / "one", "--jobs", 1)
-    grade("batch", inbox, "--out", tmp_path / "many", "--jobs", 7)
-    grade("batch", inbox, "--out", tmp_path / "fresh", "--no-sandbox", GRADER_START="fresh")
+    forked_grade("batch", inbox, "--out", tmp_path / "one", "--jobs", 1)
+    forked_grade("batch", inbox, "--out", tmp_path / "many", "--jobs", 7)
+    forked_grade("batch", inbox, "--out", tmp_path / "fresh", "--no-sandbox", GRADER_START="fresh")
     assert students(tmp_path / "one") == students(tmp_path / "many") == students(tmp_path / "fresh")
     assert "without confinement" in (tmp_path / "fresh" / "index.html").read_text(encoding="utf-8")
     assert "without confinement" not in (tmp_path / "one" / "index.html").read_text(encoding="utf-8")
 
 
 def test_without_confinement_nothing_is_graded(course, inbox):
-    assert "--no-sandbox" in refusal(grade("batch", inbox, GRADER_START="fresh", GRADER_CONFINEMENT="landlock"))
+    assert "--no-sandbox" in refusal(forked_grade("batch", inbox, GRADER_START="fresh", GRADER_CONFINEMENT="landlock"))
     assert not (course / "reports").exists()
 
 
 def test_an_absent_package_is_refused_before_it_costs_marks(course, inbox):
     (course / "reference/toy/sheet.toml").write_text('title = "Toy"\npackages = ["numpy", "not_installed"]')
-    assert "pip install not_installed" in refusal(grade("batch", inbox))
+    assert "pip install not_installed" in refusal(forked_grade("batch", inbox))
 
 
 def test_timeout_replaces_the_limit(course):
     slow = ANSWERS["fit"].replace("\n", "\n    import time\n    time.sleep(0.7)\n", 1)
     inbox = write_files(course / "toy", {"ada.py": module(*cells(fit=slow))})
-    assert grade("batch", inbox, "--timeout", 0.2).returncode == 0
+    assert forked_grade("batch", inbox, "--timeout", 0.2).returncode == 0
     assert "0.2 s" in students(course / "reports/toy")["ada"]["exercises"]["fit"]["message"]
 
 
 def test_one_student_is_regraded_and_the_others_are_kept(course, inbox):
-    grade("batch", inbox)
+    forked_grade("batch", inbox)
     write_files(inbox, {"ben/work.py": module(*cells()), "ada.ipynb": notebook("1")})
-    assert grade("batch", inbox, "--student", "ben").returncode == 0
+    assert forked_grade("batch", inbox, "--student", "ben").returncode == 0
     entries = students(course / "reports/toy")
     assert (entries["ada"]["score"], entries["ben"]["score"]) == (FULL_MARKS, FULL_MARKS)
     assert (course / "reports/toy" / entries["ada"]["report"]).exists()
@@ -131,16 +132,16 @@ def test_one_student_is_regraded_and_the_others_are_kept(course, inbox):
 
 def test_only_the_graders_own_files_are_replaced(course, inbox):
     out = write_files(course / "reports" / "toy", {"index.html": "mine", "notes.txt": "mine"})
-    assert "index.html is not the grader's" in refusal(grade("batch", inbox))
+    assert "index.html is not the grader's" in refusal(forked_grade("batch", inbox))
     (out / "index.html").unlink()
-    assert grade("batch", inbox).returncode == 0
+    assert forked_grade("batch", inbox).returncode == 0
     (out / "grades.csv").write_text("marks that a TA typed in")
     before = contents(out)
-    assert "grades.csv has been changed" in refusal(grade("batch", inbox))
+    assert "grades.csv has been changed" in refusal(forked_grade("batch", inbox))
     assert contents(out) == before
     (out / "grades.csv").unlink()
     (course / "reference" / "course.toml").write_text('term = "next year"')
-    assert "next year" in refusal(grade("batch", inbox))
+    assert "next year" in refusal(forked_grade("batch", inbox))
     assert (out / "notes.txt").read_text() == "mine"
 
 
@@ -157,14 +158,14 @@ def test_only_the_graders_own_files_are_replaced(course, inbox):
     ],
 )
 def test_bad_usage_gets_one_message(tmp_path, arguments, remedy):
-    assert remedy in refusal(grade("batch", *arguments, cwd=write_files(tmp_path, {"ada.py": "1"})))
+    assert remedy in refusal(forked_grade("batch", *arguments, cwd=write_files(tmp_path, {"ada.py": "1"})))
 
 
 def test_a_fault_in_the_sheet_is_never_a_students_zero(course, inbox):
     probes = course / "reference/toy/probes.py"
     probes.write_text(probes.read_text().replace("raise Wrong", "raise KeyError"))
     write_files(inbox, {"eve.py": "threshold_classifier = lambda cut: 0"})
-    assert grade("batch", inbox).returncode == 0
+    assert forked_grade("batch", inbox).returncode == 0
     entries = students(course / "reports/toy")
     assert (entries["eve"]["status"], entries["eve"]["score"], entries["ada"]["score"]) == ("grader_error", None, 7)
     assert "probes.py, line 13" in entries["eve"]["cause"]
@@ -175,7 +176,7 @@ def test_a_link_in_a_submission_is_not_followed(course, inbox):
     (course / "elsewhere.py").write_text(module("# canary words", *cells()))
     (inbox / "eve.py").symlink_to(course / "elsewhere.py")
     (inbox / "ben" / "course").symlink_to(course)
-    assert grade("batch", inbox).returncode == 0
+    assert forked_grade("batch", inbox).returncode == 0
     assert not any(b"canary words" in content for content in contents(course / "reports").values())
     assert len(json.loads((course / "reports/toy/results.json").read_bytes())["unassigned"]) == 2
 
@@ -184,7 +185,7 @@ def test_a_link_in_a_submission_is_not_followed(course, inbox):
 @pytest.mark.parametrize("start", ["fork", "fresh"])
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_batch_leaves_no_process_and_no_partial_file(course, inbox, tmp_path, monkeypatch, number, start):
-    grade("batch", inbox)
+    forked_grade("batch", inbox)
     before = contents(course / "reports")
     sleeper = "open('asleep', 'w')\n" + SLEEPER.format(until=time.monotonic() + 60)
     write_files(inbox, {"zoe.py": f"import os\nos.fork()\n{sleeper}"})
@@ -217,6 +218,6 @@ def test_a_sheet_may_have_written_parts_only(tmp_path):
         "reference/s/q.py": question,
         "s/ada.py": "# Answer (proof): Thus.",
     }
-    assert grade("batch", write_files(tmp_path, files) / "s").returncode == 0
+    assert forked_grade("batch", write_files(tmp_path, files) / "s").returncode == 0
     ada = students(tmp_path / "reports" / "s")["ada"]
     assert (ada["status"], ada["written"]["proof"]["status"], ada["flags"]) == ("graded", "unmarked", [])

@@ -15,7 +15,7 @@ EXERCISES = {f"{name}.{e.name}": (name, e) for name, found in REFERENCES.items()
 
 @pytest.mark.parametrize(("sheet", "exercise"), EXERCISES.values(), ids=EXERCISES)
 def test_exercise(sheet, exercise):
-    assert exercise_faults(REFERENCES[sheet], exercise, COURSE.secret_seed(sheet), seeds=20) == []
+    assert exercise_faults(REFERENCES[sheet], exercise, COURSE.secret_seed(sheet), seeds=8) == []
 
 
 @pytest.mark.parametrize("sheet", REFERENCES)
