@@ -46,6 +46,7 @@ class Kind(Enum):
         "The attempts name different partners. Those in {0} are credited: check that it is the one that counts."
     )
     sender_among_signers = "It is not known which of those who signed {0} sent it. It is taken to be {1}."
+    marked_apart = "{0} were each marked before they became a group. Only the marks of {1} count."
     group_too_large = "{0} have worked together, but `max_group_size` is {detail}."
     members_differ = "{0} are a group, but have sent different work. Check that the right attempt counts."
 

@@ -155,6 +155,8 @@ def form_groups(
         group.sort(key=lambda member: _precedence(member, ids[member], decisions))
         for member in group if group[1:] else ():
             member.flags = [flag for flag in member.flags if flag.kind != Kind.named_in_others_work.name]
+        if len(marked := [ids[member] for member in group if ids[member] in decisions.marked_students]) > 1:
+            group[0].flags.append(Kind.marked_apart(", ".join(marked), ids[group[0]]))
         group[0].flags += _concerns(group, ids, claims, most, decided)
     return distinct
 

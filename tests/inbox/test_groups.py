@@ -330,3 +330,12 @@ def test_a_partner_may_send_the_scans(in_pairs):
     }
     taken = in_pairs(files, ROSTER)
     assert (groups(taken), taken.files["ada"], taken.flags("ada")) == ([["ada", "ben"]], ["proof.pdf", "toy.py"], "")
+
+
+def test_joining_two_who_are_both_marked_is_flagged(in_pairs):
+    files = {
+        f"{n}.eml": eml(sender, signed("Name: Ada Example and Ben Müller"), n - 9)
+        for n, sender in enumerate([ADA, BEN])
+    }
+    marks = {slot(WrittenMark, id, "dual_proof"): WrittenMark("", score=n) for n, id in enumerate(["ada", "ben"])}
+    assert "Only the marks of ada count" in in_pairs(files, ROSTER, marks).flags("ada")
